@@ -1,0 +1,33 @@
+"""Run the benchmarks and print one Markdown table per topic."""
+
+import argparse
+import os
+import pkgutil
+from importlib import import_module
+from pathlib import Path
+
+from tabulate import tabulate
+
+HERE = Path(__file__).resolve().parent
+TOPICS = sorted({module.name for module in pkgutil.iter_modules([str(HERE)])} - {"__main__", "harness"})
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("topics", nargs="*", metavar="TOPIC", help=f"default: all of {', '.join(TOPICS)}")
+    parser.add_argument("--only", default="", help="only the rows whose name contains this text")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.topics) - set(TOPICS):
+        parser.error(f"unknown topic {', '.join(unknown)}; choose from {', '.join(TOPICS)}")
+    os.environ.update(dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1"))
+    os.environ.setdefault("MLBENCH_DATA", str(HERE.parents[1] / "shared" / "datasets"))
+    for topic in arguments.topics or TOPICS:
+        module = import_module(f"benchmarks.{topic}")
+        rows = [{"work": name, **job()} for name, job in module.jobs() if arguments.only in name]
+        if rows:
+            print(f"\n## {topic}\n\n{module.__doc__.strip()}\n")
+            print(tabulate(rows, headers="keys", tablefmt="github", floatfmt=".3g"), flush=True)
+
+
+if __name__ == "__main__":
+    main()

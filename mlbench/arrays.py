@@ -1,0 +1,31 @@
+"""The array types that methods receive, and the conversions between them."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+Array: TypeAlias = NDArray[Any]
+Matrix: TypeAlias = Any  # an Array or a scipy CSR array
+
+
+def dense(X: Matrix) -> Array:
+    return X.toarray() if sparse.issparse(X) else X
+
+
+def stored_values(X: Matrix) -> Array:
+    """A view of the values that X holds; for a sparse matrix, without the zeros that it leaves out."""
+    return X.data if sparse.issparse(X) else X
+
+
+def compact(X: Matrix, max_density: float = 0.1) -> Matrix:
+    """X as CSR if at most that share of it is non-zero, else dense: the faster form for products."""
+    if np.count_nonzero(stored_values(X)) > max_density * X.shape[0] * X.shape[1]:
+        return dense(X)
+    return sparse.csr_array(X)
+
+
+def labelled_rows(Y: Array) -> Array:
+    """A mask of the rows that have at least one known label."""
+    return ~np.isnan(Y).all(axis=1)

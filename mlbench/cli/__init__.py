@@ -1,0 +1,23 @@
+"""The command line. Its modules import the numerical libraries only inside the commands that need them."""
+
+import sys
+
+import typer
+
+from mlbench.errors import InputError
+
+app = typer.Typer(
+    help="Benchmarks for multi-label learning under weak supervision.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+def main() -> None:
+    try:
+        app(prog_name="mlbench")
+    except InputError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,1 @@
+"""Datasets: the catalog, the generators and the file readers."""

@@ -1,0 +1,67 @@
+"""Decompositions and iterative solvers."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.linalg import eigh
+
+from mlbench.arrays import Array, Matrix, compact, dense
+
+
+def gram_spectrum(X: Matrix, mean: Array | None = None, rtol: float = 1e-10) -> tuple[Array, Array]:
+    """Eigenvalues (descending) and eigenvectors (d x r) of Xc'Xc, where Xc = X - mean.
+
+    These are the squared singular values and right singular vectors of Xc. Directions below `rtol` of the
+    largest eigenvalue are dropped. The smaller Gram matrix is decomposed, and sparse X is never centred.
+    """
+    n, d = X.shape
+    X = compact(X, max_density=0.03)
+    if mean is not None and isinstance(X, np.ndarray):
+        X, mean = X - mean, None
+    G = dense(X.T @ X if d <= n else X @ X.T)
+    noise = np.finfo(G.dtype).eps * np.trace(G)
+    if mean is not None and d <= n:
+        shift = np.outer(X.sum(axis=0) - n * mean / 2, mean)
+        G -= shift + shift.T
+    elif mean is not None:
+        shift = X @ mean - mean @ mean / 2
+        G -= shift[:, None] + shift
+    values, vectors = eigh(G, driver="evd", overwrite_a=True, check_finite=False)
+    kept = np.flatnonzero(values > max(rtol * values[-1], noise))[::-1]
+    values, vectors = values[kept], vectors[:, kept]
+    if d > n:
+        vectors = X.T @ vectors - (0 if mean is None else np.outer(mean, vectors.sum(axis=0)))
+        vectors /= np.sqrt(values)
+    return values, vectors
+
+
+def conjugate_gradients(
+    apply: Callable[[Array], Array],
+    B: Array,
+    start: Array,
+    precondition: Callable[[Array], Array] = np.copy,
+    *,
+    rtol: float,
+    max_steps: int,
+) -> Array:
+    """Solve apply(X) = B for a symmetric positive definite operator on arrays of B's shape.
+
+    Stops when the preconditioned residual has shrunk by `rtol`. No step raises the quadratic objective.
+    """
+    X = start.copy()
+    residual = B - apply(X)
+    direction = precondition(residual)
+    size = first = np.vdot(residual, direction)
+    for _ in range(max_steps):
+        if size <= rtol**2 * first:
+            break
+        image = apply(direction)
+        curvature = np.vdot(direction, image)
+        if curvature <= 0:
+            break
+        X += (size / curvature) * direction
+        residual = residual - (size / curvature) * image
+        improved = precondition(residual)
+        size, previous = np.vdot(residual, improved), size
+        direction = improved + (size / previous) * direction
+    return X

@@ -1,0 +1,134 @@
+"""The JSON documents of the store. Reports are made from these alone, without data or plugins."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+FORMAT = 1
+
+Status = Literal["ok", "failed", "timeout", "skipped"]
+Policy = Literal["none", "observed", "clean", "oracle"]
+
+
+class DatasetInfo(BaseModel):
+    label: str
+    digest: str  # of the content
+    rows: int
+    features: int
+    labels: int
+    cardinality: float
+    candidate_cardinality: float | None = None  # if it has real candidate labels
+    credit: str = ""
+    citation: str = ""
+    notes: list[str] = []
+
+
+class Sweep(BaseModel):
+    """Marks one point of a sensitivity study: method `of` with one parameter changed."""
+
+    of: str
+    parameter: str
+    value: Any
+
+
+class MethodInfo(BaseModel):
+    label: str
+    name: str  # the registered name, else the class
+    params: dict[str, Any] = {}  # as the suite set them
+    params_digest: str
+    code_digest: str
+    tuning_digest: str
+    candidates: int = 1  # parameter settings tried in each cell
+    fidelity: str = ""
+    defaults: str = ""  # "authors", "ours", "self-tuned", or "" if not declared
+    citation: str = ""
+    ablation_of: str = ""  # the name of the full method
+    sweep: Sweep | None = None
+
+
+class ConditionInfo(BaseModel):
+    label: str  # "none" without noise
+    digest: str
+    levels: dict[str, Any] = {}  # the values that differ between conditions, as {"candidates.ratio": 0.5}
+
+
+class MetricInfo(BaseModel):
+    label: str  # the column of results.csv
+    key: str  # where a record keeps its value; covers parameters, code and the thresholding rule
+    higher_is_better: bool
+    takes: Literal["scores", "predictions"]
+    summary: str = ""
+
+
+class TuningInfo(BaseModel):
+    policy: Policy = "none"
+    budget: int = 20
+    metric: str = "average_precision"
+    folds: int = 3
+
+
+class Cell(BaseModel):
+    """One dataset, noise condition, split and method, by their labels."""
+
+    dataset: str
+    noise: str
+    method: str
+    repeat: int
+    fold: int
+    key: str
+
+
+class Manifest(BaseModel):
+    """The suite as it was last run. It names the cells that a report may use."""
+
+    format: int = FORMAT
+    title: str
+    seed: int
+    protocol: str  # in words
+    protocol_digest: str
+    framework_digest: str
+    threshold: str = ""  # the rule imposed on all methods, in words; "" if each uses its own
+    tuning: TuningInfo = TuningInfo()
+    control: str | None = None
+    alpha: float = 0.05
+    failed: Literal["leave-out", "rank-last"] = "leave-out"
+    datasets: list[DatasetInfo]
+    conditions: list[ConditionInfo]
+    methods: list[MethodInfo]
+    metrics: list[MetricInfo]
+    notes: list[str] = []
+    versions: dict[str, str] = {}
+    cells: list[Cell]
+
+
+class MetricValue(BaseModel):
+    value: float | None  # None where the metric is undefined
+    skipped: int = 0  # rows or labels on which it was undefined
+
+
+class Trial(BaseModel):
+    """One candidate of a tuning."""
+
+    params: dict[str, Any]
+    value: float | None
+    error: str = ""
+
+
+class Record(BaseModel):
+    """The outcome of a cell."""
+
+    status: Status
+    reason: str = ""  # one line, unless the status is "ok"
+    traceback: str = ""
+    output: str = ""  # the end of what the method printed
+    fit_seconds: float | None = None  # the final fit alone
+    predict_seconds: float | None = None
+    tuning_seconds: float | None = None
+    metrics: dict[str, MetricValue] = {}  # by MetricInfo.key
+    chosen: dict[str, Any] = {}  # the parameters that tuning chose; {} means the defaults
+    trials: list[Trial] = []
+    realised_noise: dict[str, float] = {}  # as {"candidates: false labels per true label": 0.98}
+    adapted: list[str] = []  # what the adapter did
+    given_cardinality: float | None = None  # labels per labelled training row, as the method saw them
+    stages: list[str] = []  # the names of the objective histories in the array file
+    array_bytes: int = 0  # size of the array file; 0 if there is none

@@ -1,0 +1,1 @@
+"""Plain transcriptions of the methods: test oracles and benchmark baselines."""

@@ -1,0 +1,36 @@
+"""Access to the reference cases, and skipping where something optional is absent."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+from sklearn.metrics import label_ranking_average_precision_score
+
+ROOT = Path(__file__).resolve().parents[1]
+SHARED = ROOT.parent / "shared"
+CASES = ["emotions", "medical", "yeast", "enron"]
+
+
+def need(present, what):
+    """Skip without it on a user's machine; in CI everything must run."""
+    if not present:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+
+
+def reference(folder, case):
+    """The arrays of a file such as ("cases", "yeast-partial") or ("pml-ni", "yeast-partial")."""
+    need(SHARED.is_dir(), "the reference scores in ../shared")
+    with np.load(SHARED / "reference" / folder / f"{case}.npz") as file:
+        return dict(file)
+
+
+def with_unlabeled(case):
+    """A case's training rows followed by its test rows as unlabeled ones."""
+    hidden = np.full(case["Y_test"].shape, np.nan)
+    return np.vstack([case["X_train"], case["X_test"]]), np.vstack([case["Y_train"], hidden])
+
+
+def average_precision(Y, scores):
+    """scikit-learn's, which the reference figures use."""
+    return label_ranking_average_precision_score(Y, scores)
