@@ -9,7 +9,9 @@ from pathlib import Path
 from tabulate import tabulate
 
 HERE = Path(__file__).resolve().parent
-TOPICS = sorted({module.name for module in pkgutil.iter_modules([str(HERE)])} - {"__main__", "harness"})
+TOPICS = sorted(
+    {module.name for module in pkgutil.iter_modules([str(HERE)])} - {"__main__", "harness", "data"}
+)
 
 
 def main() -> None:

@@ -2,7 +2,43 @@
 
 from mlbench.registry import Entry, hookimpl
 
+_METRICS = [
+    ("hamming_loss", "labelsets:HammingLoss", "Share of labels predicted wrongly"),
+    ("ranking_loss", "ranking:RankingLoss", "Share of (true, false) label pairs in the wrong order"),
+    ("one_error", "ranking:OneError", "Share of rows whose top label is false"),
+    ("coverage", "ranking:Coverage", "Rank of the last true label, counted from 0"),
+    ("normalized_coverage", "ranking:NormalizedCoverage", "Coverage divided by the number of labels"),
+    ("average_precision", "ranking:AveragePrecision", "Mean precision at the rank of each true label"),
+    ("macro_auc", "ranking:MacroAUC", "Area under the ROC curve, averaged over labels"),
+    ("micro_f1", "labelsets:MicroF1", "F1 of all predictions pooled"),
+    ("macro_f1", "labelsets:MacroF1", "F1 averaged over labels"),
+    ("example_f1", "labelsets:ExampleF1", "F1 averaged over rows"),
+    ("subset_accuracy", "labelsets:SubsetAccuracy", "Share of rows with every label right"),
+    ("precision_at_k", "ranking:PrecisionAtK", "Share of true labels among the top k (3 unless set)"),
+    ("ndcg", "ranking:NDCG", "Normalised discounted cumulative gain"),
+]
+
+_NOISE = [
+    ("candidates", "candidates:Candidates", "Adds false labels by `ratio`, `count` or `rate`, in a `mode`"),
+    ("missing-labels", "missing:MissingLabels", "Hides `rate` of each row's labels"),
+    ("unlabeled", "missing:Unlabeled", "Hides all labels of `rate` of the rows"),
+    ("missing-features", "missing:MissingFeatures", "Loses `rate` of each row's features"),
+    ("gaussian-features", "gaussian:GaussianFeatures", "Adds noise of deviation `sigma` to scaled features"),
+]
+
 
 @hookimpl
 def mlbench_metrics() -> list[Entry]:
-    return []
+    return [Entry(name, summary, f"mlbench.metrics.{target}") for name, target, summary in _METRICS]
+
+
+@hookimpl
+def mlbench_noise() -> list[Entry]:
+    return [Entry(name, summary, f"mlbench.noise.{target}") for name, target, summary in _NOISE]
+
+
+@hookimpl
+def mlbench_datasets() -> list[Entry]:
+    from mlbench.data.entries import entries
+
+    return entries()

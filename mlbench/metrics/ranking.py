@@ -1,0 +1,115 @@
+"""Metrics of scores. Ties count against the method, and as one half in AUC."""
+
+import numpy as np
+
+from mlbench.arrays import Array
+from mlbench.metrics import MeanMetric
+from mlbench.params import COUNT, check_params
+
+
+class Ranking:
+    """Where each row's true labels stand among its known labels, from one sort.
+
+    `row`, `order`, `true_ahead`, `false_ahead` and `false_above` have one entry per true label, best first
+    within a row. "Ahead" counts the labels that score at least as high, "above" those that score higher.
+    """
+
+    def __init__(self, Y: Array, scores: Array) -> None:
+        n, q = Y.shape
+        key = np.where(np.isnan(Y), np.inf, -scores)
+        flat_order = (np.argsort(key, axis=1) + q * np.arange(n)[:, None]).ravel()
+        key, true = key.ravel()[flat_order], np.flatnonzero((Y == 1).ravel()[flat_order])
+        starts_tie = np.ones(n * q + 1, dtype=bool)
+        starts_tie[1:-1] = key[1:] != key[:-1]
+        starts_tie[::q] = True
+        starts = np.flatnonzero(starts_tie)
+        tie = np.searchsorted(starts, true, side="right")
+
+        self.row = true // q
+        self.n_true, self.n_false = np.bincount(self.row, minlength=n), (Y == 0).sum(axis=1)
+        self.usable = (self.n_true > 0) & (self.n_false > 0)
+        earlier = (np.cumsum(self.n_true) - self.n_true)[self.row]  # true labels of earlier rows
+        self.order = np.arange(1, len(true) + 1) - earlier
+        self.true_ahead = np.searchsorted(true, starts[tie]) - earlier
+        self.false_ahead = starts[tie] - q * self.row - self.true_ahead
+        self.false_above = starts[tie - 1] - q * self.row - (np.searchsorted(true, starts[tie - 1]) - earlier)
+
+    @property
+    def place(self) -> Array:
+        """Each true label's place, from 1, when false labels win ties."""
+        return self.order + self.false_ahead
+
+    def total(self, values: Array) -> Array:
+        """The sum over each row's true labels; NaN for a row with no true label or no false one."""
+        return np.where(self.usable, np.bincount(self.row, values, len(self.usable)), np.nan)
+
+
+class RankingMetric(MeanMetric):
+    takes = "scores"
+
+    def values(self, Y: Array, output: Array) -> Array:
+        return self.of(Ranking(Y, output))
+
+    def of(self, r: Ranking) -> Array:
+        raise NotImplementedError
+
+
+class RankingLoss(RankingMetric):
+    higher_is_better = False
+
+    def of(self, r: Ranking) -> Array:
+        return r.total(r.false_ahead) / (r.n_true * r.n_false)
+
+
+class OneError(RankingMetric):
+    higher_is_better = False
+
+    def of(self, r: Ranking) -> Array:
+        return 1 - r.total(r.place == 1)
+
+
+class Coverage(RankingMetric):
+    higher_is_better = False
+
+    def of(self, r: Ranking) -> Array:
+        return r.total(r.place * (r.order == r.n_true[r.row])) - 1
+
+
+class NormalizedCoverage(Coverage):
+    def of(self, r: Ranking) -> Array:
+        return super().of(r) / (r.n_true + r.n_false)
+
+
+class AveragePrecision(RankingMetric):
+    higher_is_better = True
+
+    def of(self, r: Ranking) -> Array:
+        return r.total(r.true_ahead / (r.true_ahead + r.false_ahead)) / r.n_true
+
+
+class PrecisionAtK(RankingMetric):
+    higher_is_better = True
+    rules = {"k": COUNT}
+
+    def __init__(self, k: int = 3) -> None:
+        self.k = k
+        check_params(self)
+
+    def of(self, r: Ranking) -> Array:
+        return r.total(r.place <= self.k) / np.minimum(self.k, r.n_true + r.n_false)
+
+
+class NDCG(RankingMetric):
+    higher_is_better = True
+
+    def of(self, r: Ranking) -> Array:
+        return r.total(1 / np.log2(1 + r.place)) / r.total(1 / np.log2(1 + r.order))
+
+
+class MacroAUC(MeanMetric):
+    takes = "scores"
+    higher_is_better = True
+
+    def values(self, Y: Array, output: Array) -> Array:
+        r = Ranking(np.ascontiguousarray(Y.T), np.ascontiguousarray(output.T))  # each label ranks the rows
+        return 1 - r.total(r.false_ahead + r.false_above) / (2 * r.n_true * r.n_false)

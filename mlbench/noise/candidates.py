@@ -1,0 +1,70 @@
+"""False candidate labels."""
+
+import numpy as np
+from sklearn.preprocessing import scale
+
+from mlbench.arrays import Array, dense
+from mlbench.errors import InputError
+from mlbench.noise import NoiseModel, TrainingData, round_at_random, share
+from mlbench.params import NON_NEGATIVE, SHARE, check_params, one_of, optional
+
+
+class Candidates(NoiseModel):
+    """Turns 0s into 1s, leaving every row a non-candidate.
+
+    How many in a row: `ratio` times its true labels, a fixed `count`, or each 0 with probability `rate`.
+    Which: any (`uniform`), those that often come with its true labels (`co-occurrence`), or those whose
+    rows it resembles (`instance`).
+    """
+
+    rules = {
+        "ratio": optional(NON_NEGATIVE),
+        "count": optional(NON_NEGATIVE),
+        "rate": optional(SHARE),
+        "mode": one_of("uniform", "co-occurrence", "instance"),
+    }
+
+    def __init__(
+        self,
+        ratio: float | None = None,
+        count: float | None = None,
+        rate: float | None = None,
+        mode: str = "uniform",
+    ) -> None:
+        self.ratio, self.count, self.rate, self.mode = ratio, count, rate, mode
+        check_params(self)
+        if [ratio, count, rate].count(None) != 2:
+            raise InputError("give exactly one of ratio (false labels per true one), count and rate")
+
+    def corrupt(self, data: TrainingData, rng: np.random.Generator) -> TrainingData:
+        true, false = data.Y == 1, data.Y == 0
+        # The k earliest of exponential clocks are a weighted sample of k without replacement.
+        clocks = np.where(false, rng.exponential(size=true.shape) / self._weights(data), np.inf)
+        counts = np.minimum(self._counts(true.sum(axis=1), false.sum(axis=1), rng), false.sum(axis=1) - 1)
+        cutoff = np.sort(clocks, axis=1)[np.arange(len(counts)), counts.clip(0)]
+        return data._replace(Y=np.where(clocks < cutoff[:, None], 1.0, data.Y))
+
+    def _counts(self, n_true: Array, n_false: Array, rng: np.random.Generator) -> Array:
+        if self.rate is not None:
+            return rng.binomial(n_false, self.rate)
+        wanted = np.full(len(n_true), self.count) if self.ratio is None else self.ratio * n_true
+        return round_at_random(np.minimum(wanted, n_false), rng)
+
+    def _weights(self, data: TrainingData) -> Array | float:
+        if self.mode == "uniform":
+            return 1.0
+        true = np.nan_to_num(data.Y)
+        if self.mode == "co-occurrence":
+            given = true.T @ true / true.sum(axis=0).clip(1)[:, None]  # P(column's label | row's label)
+            return true @ given + 1e-3
+        Z = scale(np.nan_to_num(dense(data.X)))
+        resemblance = scale(Z @ (Z.T @ true))  # to the mean row of each label, in standard deviations
+        return np.exp(2 * resemblance.clip(-5, 5))
+
+    def realised(self, before: TrainingData, after: TrainingData) -> dict[str, float]:
+        added = (after.Y == 1) & (before.Y == 0)
+        if self.ratio is not None:
+            return {"false labels per true label": share(added, before.Y == 1)}
+        if self.count is not None:
+            return {"false labels per row": share(added, ~np.isnan(before.Y).all(axis=1))}
+        return {"share of 0s flipped": share(added, before.Y == 0)}

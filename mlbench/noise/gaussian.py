@@ -1,0 +1,25 @@
+"""Additive noise on the scaled features."""
+
+import numpy as np
+
+from mlbench.arrays import dense
+from mlbench.noise import NoiseModel, TrainingData
+from mlbench.params import NON_NEGATIVE, check_params
+
+
+class GaussianFeatures(NoiseModel):
+    after_scaling = True
+    changes_labels = False
+    rules = {"sigma": NON_NEGATIVE}
+
+    def __init__(self, sigma: float) -> None:
+        self.sigma = sigma
+        check_params(self)
+
+    def corrupt(self, data: TrainingData, rng: np.random.Generator) -> TrainingData:
+        return (
+            data._replace(X=dense(data.X) + rng.normal(0, self.sigma, data.X.shape)) if self.sigma else data
+        )
+
+    def realised(self, before: TrainingData, after: TrainingData) -> dict[str, float]:
+        return {"standard deviation": float(np.nanstd(dense(after.X - before.X)))}
