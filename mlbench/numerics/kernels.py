@@ -11,7 +11,7 @@ from mlbench.numerics.neighbours import squared_distances
 
 
 def mean_squared_distance(X: Matrix) -> float:
-    """The mean of |xi - xj|^2 over all n^2 pairs of rows; 1 if all rows are equal, so it is always a width."""
+    """The mean of |xi - xj|^2 over all n^2 pairs of rows; 1 if all rows are equal, to serve as a width."""
     mean, square = X.mean(axis=0, dtype=np.float64), row_norms(X, squared=True).mean(dtype=np.float64)
     spread = square - mean @ mean
     return float(2 * spread) if spread > 100 * np.finfo(X.dtype).eps * square else 1.0
