@@ -1,0 +1,58 @@
+"""The contract of a method, as small named checks. `mlbench check` runs them, and so can a test:
+
+@pytest.mark.parametrize("check", mlbench.checks.CHECKS)
+def test_contract(check):
+    mlbench.checks.check_method("my-method", check)
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+from mlbench.checks import awkward, basics, declarations
+from mlbench.checks.check import Outcome
+from mlbench.checks.subject import Subject
+from mlbench.errors import InputError, describe, unknown
+from mlbench.registry import construct, installed
+
+__all__ = ["CHECKS", "Outcome", "check_method", "run_checks"]
+
+_BY_NAME = {check.name: check for module in (basics, awkward, declarations) for check in module.CHECKS}
+CHECKS = tuple(_BY_NAME)
+
+
+def _subject(method: Any) -> Subject:
+    registry, entry = installed(), None
+    try:
+        if isinstance(method, type):
+            estimator = method()
+        elif not isinstance(method, str):
+            estimator = method
+        elif method not in registry.entries["methods"] and (":" in method or "." in method):
+            estimator = construct(method, {})
+        else:
+            entry = registry.find("methods", method)
+            estimator = registry.create("methods", method, {})
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(
+            f"cannot create {method!r} with its default parameters: {describe(error)}"
+        ) from error
+    if not hasattr(estimator, "fit"):
+        raise InputError(f"{method!r} is not an estimator: it has no fit(X, Y)")
+    return Subject(estimator, entry)
+
+
+def run_checks(method: Any, *names: str) -> Iterator[Outcome]:
+    """Run the named checks, or all, on a registered name, a `"module:Class"`, a class or an estimator."""
+    if mistakes := [unknown("check", name, CHECKS) for name in names if name not in CHECKS]:
+        raise InputError("\n".join(mistakes))
+    subject = _subject(method)
+    return (_BY_NAME[name].run(subject) for name in names or CHECKS)
+
+
+def check_method(method: Any, *names: str) -> None:
+    """Like `run_checks`, but raise an AssertionError that describes every failure."""
+    failures = [str(outcome) for outcome in run_checks(method, *names) if outcome.status == "failed"]
+    if failures:
+        raise AssertionError("\n" + "\n".join(failures))
