@@ -4,14 +4,26 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.extmath import row_norms
 
-from mlbench.arrays import Array, Matrix, dense
+from mlbench.arrays import Array, Matrix, compact, dense
 
-_BLOCK = 2**20  # distances held at a time
+_BLOCK = 2**18  # distances held at a time
+_TIE = 32  # rounding errors of |a|^2 + |b|^2 - 2 a.b, in machine epsilons of its terms
+
+
+def inner_products(A: Matrix, B: Matrix) -> Array:
+    """A B' as a dense array."""
+    if sparse.issparse(A) and sparse.issparse(B):
+        # A sparse result costs about 12 times as much per term, so it pays only for very sparse rows.
+        shared = np.bincount(sparse.csr_array(A).indices, minlength=A.shape[1]).astype(float)
+        if 12 * shared[sparse.csr_array(B).indices].sum() > A.nnz * B.shape[0]:
+            step = max(_BLOCK // B.shape[1], 16)
+            return np.hstack([A @ B[i : i + step].T.toarray(order="C") for i in range(0, B.shape[0], step)])
+    return dense(A @ B.T)
 
 
 def squared_distances(A: Matrix, B: Matrix) -> Array:
     """|a - b|^2 between every row of A and every row of B."""
-    D = dense(A @ B.T)
+    D = inner_products(A, B)
     D *= -2
     D += row_norms(A, squared=True)[:, None]
     D += row_norms(B, squared=True)
@@ -21,25 +33,51 @@ def squared_distances(A: Matrix, B: Matrix) -> Array:
 def nearest_neighbours(X: Matrix, k: int, queries: Matrix | None = None) -> tuple[Array, Array]:
     """Indices and squared distances of each query's k nearest rows of X, nearest first.
 
-    Equal distances go to the lower index. Without `queries`, each row of X asks for its nearest *other*
-    rows. If there are fewer than k, all are returned. Memory is linear in the number of rows.
+    Distances that differ only by rounding are equal, and go to the lower index. Without `queries`, each row
+    of X asks for its nearest *other* rows. If there are fewer than k, all are returned. Memory is linear in
+    the number of rows.
     """
     leave_out = queries is None
-    queries = X if queries is None else queries
+    X = compact(X.astype(np.float64, copy=False))
+    queries = X if queries is None else queries.astype(np.float64, copy=False)
+    if not sparse.issparse(X) and (origin := X.min(axis=0)).any():  # an offset would swamp the differences
+        X, queries = X - origin, dense(queries) - origin
     n, m = X.shape[0], queries.shape[0]
     k = min(k, n - leave_out)
     indices, distances = np.empty((m, k), dtype=np.intp), np.empty((m, k))
+    norms, query_norms = row_norms(X, squared=True), row_norms(queries, squared=True)
     step = max(_BLOCK // n, 64)
     for start in range(0, m if k else 0, step):
         block = slice(start, start + step)
-        D = squared_distances(queries[block], X)
+        D = inner_products(X, -2 * queries[block])
+        D += norms[:, None]
         if leave_out:
-            np.fill_diagonal(D[:, start:], np.inf)
-        rows, columns = np.nonzero(np.partition(D, k - 1, axis=1)[:, k - 1 : k] >= D)
-        order = np.lexsort((D[rows, columns], rows))
-        chosen = order[np.searchsorted(rows, np.arange(len(D)))[:, None] + np.arange(k)]
-        indices[block], distances[block] = columns[chosen], D[rows[chosen], columns[chosen]]
+            np.fill_diagonal(D[start:], np.inf)
+        indices[block], distances[block] = _least(D, query_norms[block], k)
     return indices, distances
+
+
+def _least(D: Array, offsets: Array, k: int) -> tuple[Array, Array]:
+    """The rows and values of the k least entries in each column of D + offsets, one column to a row."""
+    n, m = D.shape
+    # At least k entries lie within the k-th least of the minima of some groups, and seldom many more.
+    groups = min(8 * k + 32, n)
+    minima = D[: n - n % groups].reshape(-1, groups, m).min(axis=0)
+    bound = np.partition(minima, k - 1, axis=0)[k - 1]
+    noise = _TIE * np.finfo(float).eps * np.abs(2 * offsets + bound)
+    columns, rows = np.divmod(np.flatnonzero((bound + noise >= D).T), n)
+    places = np.arange(len(rows)) - np.searchsorted(columns, np.arange(m))[columns]
+    values = np.full((m, places.max() + 1), np.finfo(float).max)
+    values[columns, places] = D[rows, columns] + offsets[columns]
+    values[values <= noise[:, None]] = 0
+    indices = np.zeros(values.shape, dtype=np.intp)
+    indices[columns, places] = rows
+
+    order = values.argsort(axis=1)
+    ascending = np.take_along_axis(values, order, axis=1)
+    ranks = (np.diff(ascending, axis=1, prepend=0) > noise[:, None]).cumsum(axis=1)
+    chosen = np.sort(ranks * n + order, axis=1)[:, :k] % n
+    return np.take_along_axis(indices, chosen, axis=1), ascending[:, :k]
 
 
 def neighbour_graph(indices: Array, weights: Array | float, columns: int | None = None) -> sparse.csr_array:
