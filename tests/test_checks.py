@@ -132,7 +132,8 @@ FAULTS = [
     ("float32-input", before_fit(lambda X, Y: (X.view(np.float64), Y)), "features"),
     ("pandas-frames", before_fit(lambda X, Y: (X[:, :], Y)), "Error"),
     ("sparse-input", before_fit(lambda X, Y: (np.column_stack([X]), Y)), "Error"),
-    ("unlabeled-rows", before_fit(lambda X, Y: (X * labelled_rows(Y)[:, None] * 0, Y)), "change no score"),
+    ("unlabeled-rows", before_fit(lambda X, Y: (0 * X, Y)), "change no score"),
+    ("unlabeled-rows", broken(transduction_scores_=property(None, lambda *_: None)), "sets no transduction"),
     ("no-unlabeled-rows", after_fit("first_", lambda self, X, Y: X[~labelled_rows(Y)][0]), "IndexError"),
     (
         "transduction-order",
@@ -167,6 +168,22 @@ def test_every_check_has_a_fault_to_find():
 
 def test_a_sound_method_passes_every_check_that_applies():
     assert {outcome.name for outcome in run_checks(Sound) if outcome.status != "ok"} == {"fidelity"}
+
+
+@pytest.mark.parametrize(
+    ("method", "failed"),
+    [
+        (scoring(np.transpose), "shapes-and-values"),
+        (
+            after_fit(
+                "W_", lambda self, X, Y: self.W_ + 0.1 * np.random.default_rng().random((1, Y.shape[1]))
+            ),
+            "seeding",
+        ),
+    ],
+)
+def test_one_fault_is_reported_once(method, failed):
+    assert [outcome.name for outcome in run_checks(method) if outcome.status == "failed"] == [failed]
 
 
 def test_an_entry_must_have_the_fidelity_of_its_class(monkeypatch):

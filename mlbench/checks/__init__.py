@@ -12,6 +12,7 @@ from mlbench.checks import awkward, basics, declarations
 from mlbench.checks.check import Outcome
 from mlbench.checks.subject import Subject
 from mlbench.errors import InputError, describe, unknown
+from mlbench.octave import OctaveMethod
 from mlbench.registry import construct, installed
 
 __all__ = ["CHECKS", "Outcome", "check_method", "run_checks"]
@@ -27,6 +28,8 @@ def _subject(method: Any) -> Subject:
             estimator = method()
         elif not isinstance(method, str):
             estimator = method
+        elif method.endswith(".m"):
+            estimator = OctaveMethod.from_file(method)
         elif method not in registry.entries["methods"] and (":" in method or "." in method):
             estimator = construct(method, {})
         else:
@@ -43,12 +46,20 @@ def _subject(method: Any) -> Subject:
     return Subject(estimator, entry)
 
 
+def _outcomes(subject: Subject, names: tuple[str, ...]) -> Iterator[Outcome]:
+    """Without valid scores on easy data, every later check would only repeat that failure."""
+    for name in names:
+        outcome = _BY_NAME[name].run(subject)
+        yield outcome
+        if outcome.status == "failed" and name == basics.shapes_and_values.name:
+            return
+
+
 def run_checks(method: Any, *names: str) -> Iterator[Outcome]:
-    """Run the named checks, or all, on a registered name, a `"module:Class"`, a class or an estimator."""
+    """Run the named checks, or all, on an estimator, its class, name or `"module:Class"`, or a .m file."""
     if mistakes := [unknown("check", name, CHECKS) for name in names if name not in CHECKS]:
         raise InputError("\n".join(mistakes))
-    subject = _subject(method)
-    return (_BY_NAME[name].run(subject) for name in names or CHECKS)
+    return _outcomes(_subject(method), names or CHECKS)
 
 
 def check_method(method: Any, *names: str) -> None:

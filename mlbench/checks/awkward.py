@@ -10,7 +10,7 @@ from scipy import sparse
 
 from mlbench.arrays import Array
 from mlbench.checks.check import Check, check
-from mlbench.checks.subject import Problem, Subject, close, easy_problem, expect, only_if
+from mlbench.checks.subject import Problem, Subject, easy_problem, only_if
 from mlbench.estimators import outputs, transduction
 from mlbench.method import Method
 
@@ -54,9 +54,7 @@ def _takes(subject: Subject, features: Callable[[Array], Any], labels: Callable[
         scores = outputs(model, features(problem.X_test.copy()), Y.shape[1])[0]
     else:
         scores = transduction(model, Y.shape)[0][len(problem.Y) :]
-    expect(
-        close(scores, subject.usual_scores[-1], 1e-2), "the scores differ from those on plain float64 arrays"
-    )
+    subject.expect_same(scores, subject.usual_scores[-1], 1e-2, "plain float64 arrays give other scores")
 
 
 def _only_methods(subject: Subject) -> None:

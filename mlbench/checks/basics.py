@@ -38,7 +38,7 @@ def fitting(subject: Subject) -> None:
 
 @check("Return one row per row of X and one column per label: finite scores, and predictions of 0 or 1.")
 def shapes_and_values(subject: Subject) -> None:
-    expect(subject.usual_scores.size, "it declares neither new_rows nor unlabeled_rows, so it scores nothing")
+    subject.scores(subject.problem, subject.model)
 
 
 @check("A higher score must mean a likelier label: negate distances and losses, and keep the order of Y.")
@@ -64,17 +64,15 @@ def predictions(subject: Subject) -> None:
 
 @check("Take a `random_state` parameter, and draw only from np.random.default_rng(self.random_state) in fit.")
 def seeding(subject: Subject) -> None:
-    expect(
-        close(subject.scores(subject.problem), subject.usual_scores, 1e-9), "two fits with one seed differ"
-    )
+    expect(subject.repeatable, "two fits with one seed differ")
 
 
 @check("Set every learned attribute afresh in fit.")
 def refitting(subject: Subject) -> None:
     model = subject.fit(easy_problem(seed=1))
     model.fit(*subject.training(subject.problem))
-    same = close(subject.scores(subject.problem, model), subject.usual_scores)
-    expect(same, "a second fit depends on the data of the first")
+    again = subject.scores(subject.problem, model)
+    subject.expect_same(again, subject.usual_scores, 1e-6, "a second fit depends on the data of the first")
 
 
 @check("Copy an array before you change it: `X = X - mean`, not `X -= mean`.")

@@ -13,6 +13,11 @@ from mlbench.method import Method
 from mlbench.params import check_params
 
 
+def _only_if_transduces(subject: Subject) -> None:
+    transduces = subject.abilities.unlabeled_rows and hasattr(subject.model, "transduction_scores_")
+    only_if(transduces, "it has no transduction")
+
+
 def _with_holes(array: Array) -> Array:
     """A fifth of the values become NaN, but never a whole row."""
     rows, columns = np.indices(array.shape)
@@ -24,6 +29,7 @@ def _with_holes(array: Array) -> Array:
 )
 def unlabeled_rows(subject: Subject) -> None:
     only_if(subject.abilities.unlabeled_rows, "not declared")
+    expect(hasattr(subject.model, "transduction_scores_"), "fit sets no transduction_scores_")
     more = subject.problem.with_unlabeled(easy_problem(seed=1).X[:30] ** 2)
     expect(
         not close(subject.scores(more), subject.usual_scores, 1e-12), "more unlabeled rows change no score"
@@ -32,7 +38,7 @@ def unlabeled_rows(subject: Subject) -> None:
 
 @check("Allow for training data in which every row is labelled.")
 def no_unlabeled_rows(subject: Subject) -> None:
-    only_if(subject.abilities.unlabeled_rows, "it takes no unlabeled rows")
+    _only_if_transduces(subject)
     problem, model = subject.problem, subject.unfitted()
     model.fit(problem.X.copy(), problem.Y.copy())
     transduction(model, problem.Y.shape)
@@ -44,7 +50,7 @@ def no_unlabeled_rows(subject: Subject) -> None:
     "Unlabeled rows may come anywhere in X. If fit sorts the rows, put the transduction back in their order."
 )
 def transduction_order(subject: Subject) -> None:
-    only_if(subject.abilities.unlabeled_rows, "it takes no unlabeled rows")
+    _only_if_transduces(subject)
     X, Y = subject.training(subject.problem)
     order = np.random.default_rng(0).permutation(len(Y))
     model = subject.unfitted()
@@ -109,8 +115,10 @@ def fit_candidates(subject: Subject) -> None:
     expect(len(models) == len(candidates), f"it yields {len(models)} models for {len(candidates)} candidates")
     for params, model in zip(candidates, models, strict=True):
         plain = configured(method, params).fit(*subject.training(subject.problem))
-        same = close(subject.scores(subject.problem, model), subject.scores(subject.problem, plain), 1e-2)
-        expect(same, f"its model for {params} scores differently from a plain fit")
+        shared, alone = (subject.scores(subject.problem, fitted) for fitted in (model, plain))
+        subject.expect_same(
+            shared, alone, 1e-2, f"its model for {params} scores differently from a plain fit"
+        )
 
 
 @check("Give the Entry and the class the same fidelity: `mlbench list` reads the one and reports the other.")

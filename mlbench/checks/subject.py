@@ -97,11 +97,18 @@ class Subject:
         model = self.fit(problem) if model is None else model
         (n, q), n_test = problem.Y.shape, len(problem.Y_test)
         found = []
-        if self.abilities.unlabeled_rows:
+        if self.abilities.unlabeled_rows and hasattr(model, "transduction_scores_"):
             found.append(transduction(model, (n + n_test, q))[0][n:])
         if self.abilities.new_rows:
             found.append(outputs(model, self.rows(problem.X_test), q)[0])
+        expect(found, "it scores nothing: neither new rows, nor unlabeled ones in transduction_scores_")
         return np.array(found, dtype=float)
+
+    def expect_same(self, scores: Array, others: Array, tolerance: float, otherwise: str) -> None:
+        """Only a method that repeats itself can be blamed for a difference between two fits."""
+        if not close(scores, others, tolerance):
+            only_if(self.repeatable, "mend seeding first")
+            raise Failed(otherwise)
 
     @cached_property
     def model(self) -> Method:
@@ -110,3 +117,7 @@ class Subject:
     @cached_property
     def usual_scores(self) -> Array:
         return self.scores(self.problem, self.model)
+
+    @cached_property
+    def repeatable(self) -> bool:
+        return close(self.scores(self.problem), self.usual_scores, 1e-9)
