@@ -112,7 +112,7 @@ class Registry:
                 plugin.problems.append(unknown("hook", hook.name, (f"mlbench_{kind}" for kind in KINDS)))
         for kind in KINDS:
             for entries in getattr(manager.hook, f"mlbench_{kind}")():
-                for entry in [entries] if isinstance(entries, Entry) else entries:
+                for entry in [entries] if isinstance(entries, Entry | str | type) else entries:
                     self._add(plugin, kind, entry)
         if not plugin.provides and not plugin.problems:
             plugin.problems.append("registers nothing; mark its hooks with @mlbench.hookimpl")
@@ -120,6 +120,12 @@ class Registry:
     def _add(self, plugin: Plugin, kind: Kind, entry: Entry) -> None:
         if not isinstance(entry, Entry):
             plugin.problems.append(f"mlbench_{kind} must return mlbench.Entry records, not {entry!r}")
+        elif not all(
+            isinstance(text, str) for text in (entry.name, entry.summary, entry.target, entry.fidelity)
+        ):
+            plugin.problems.append(
+                f"the name, summary, target ('module:Class') and fidelity of {entry.name!r} must be text"
+            )
         elif entry.name in self.entries[kind]:
             owner = next(other for other in self.plugins if entry.name in other.provides.get(kind, ()))
             plugin.problems.append(

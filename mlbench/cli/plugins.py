@@ -1,5 +1,6 @@
 """The commands for plugins: `list`, `check` and `new-plugin`."""
 
+import shlex
 import sys
 from collections import Counter
 from pathlib import Path
@@ -7,17 +8,80 @@ from typing import Annotated
 
 import typer
 
+from mlbench.errors import InputError, unknown
+from mlbench.registry import KINDS, Registry, installed
+
+_SECTIONS = (*KINDS, "plugins")
+
+
+def _sections(registry: Registry) -> dict[str, list[list[str]]]:
+    sections: dict[str, list[list[str]]] = {
+        kind: [[entry.name, entry.fidelity, entry.summary] for entry in entries.values()]
+        for kind, entries in registry.entries.items()
+    }
+    sections["plugins"] = [
+        [
+            plugin.name,
+            f"{plugin.distribution} {plugin.version}",
+            ", ".join(f"{kind}: {len(names)}" for kind, names in plugin.provides.items()) or "nothing",
+        ]
+        for plugin in registry.plugins
+    ]
+    return sections
+
+
+def _aligned(rows: list[list[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return [
+        "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True) if width).rstrip()
+        for row in rows
+    ]
+
+
+def list_(
+    kind: Annotated[str, typer.Argument(help=f"One of {', '.join(_SECTIONS)}. Default: all.")] = "",
+) -> None:
+    """List the installed methods, datasets, noise models, metrics, suites and plugins."""
+    chosen = [section for section in _SECTIONS if section.startswith(kind.lower())]
+    if kind and len(chosen) != 1:
+        raise InputError(unknown("kind", kind, _SECTIONS))
+    sections = _sections(installed())
+    if kind:
+        print("\n".join(_aligned(sections[chosen[0]])))
+    else:
+        print("\n\n".join("\n  ".join([name, *_aligned(rows)]) for name, rows in sections.items()))
+    sys.stdout.flush()
+    for problem in installed().problems:
+        print(f"warning: {problem}", file=sys.stdout if chosen == ["plugins"] else sys.stderr)
+
 
 def check(
-    method: Annotated[str, typer.Argument(help="A registered name, or module:Class in this folder.")],
+    method: Annotated[
+        str, typer.Argument(help="A registered name, module:Class from this folder, or an Octave file.")
+    ],
 ) -> None:
     """Check that a method keeps the contract. Exits with 1 if it does not."""
-    from mlbench.checks import run_checks
+    from mlbench.checks import CHECKS, run_checks
 
     sys.path.insert(0, str(Path.cwd()))
     counts: Counter[str] = Counter()
     for outcome in run_checks(method):
         counts[outcome.status] += 1
         print(outcome, flush=True)
-    print(f"\n{counts['ok']} passed, {counts['failed']} failed, {counts['skipped']} do not apply")
+    print(f"\n{counts['ok']} passed, {counts['failed']} failed, {counts['skipped']} skipped")
+    if counts.total() < len(CHECKS):
+        print(f"{len(CHECKS) - counts.total()} more checks need valid scores; mend the last failure first.")
     raise typer.Exit(1 if counts["failed"] else 0)
+
+
+def new_plugin(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The plugin is named after this folder.")],
+) -> None:
+    """Write an installable plugin with a working method, a test and a suite."""
+    from mlbench.scaffold import write_plugin
+
+    names = write_plugin(folder)
+    print(f"Wrote the plugin {names['name']}, with its method in {folder / names['package']}/method.py.")
+    print("Next:")
+    print(f"    pip install -e {shlex.quote(str(folder) if folder.is_absolute() else f'./{folder}')}")
+    print(f"    mlbench check {names['name']}\n    mlbench run {names['name']}")
