@@ -65,3 +65,18 @@ def conjugate_gradients(
         size, previous = np.vdot(residual, improved), size
         direction = improved + (size / previous) * direction
     return X
+
+
+def squared_norm(A: Array) -> float:
+    """The sum of a matrix's squared entries. Rows are added up in float64, whatever the precision of A."""
+    return float(np.einsum("ij,ij->i", A, A).sum(dtype=np.float64))
+
+
+def nearest_orthonormal(A: Array) -> Array:
+    """The matrix with orthonormal columns nearest to a tall A: B C', where B S C' is its thin SVD."""
+    wide = A.astype(np.float64, copy=False)
+    w, E = np.linalg.eigh(wide.T @ wide)
+    if w[0] > 1e-10 * w[-1]:  # the Gram matrix is much quicker, but squares the condition number
+        return (wide @ ((E / np.sqrt(w)) @ E.T)).astype(A.dtype)
+    B, _, Ct = np.linalg.svd(A, full_matrices=False)
+    return B @ Ct

@@ -11,15 +11,22 @@ def soft_threshold(A: Array, t: float | Array) -> Array:
 
 
 def singular_value_threshold(A: Array, t: float) -> Array:
-    """Move each singular value towards 0 by t, stopping at 0. Works on the Gram matrix of the short side."""
+    """Move each singular value towards 0 by t, stopping at 0."""
+    return shrink_singular_values(A, t)[0]
+
+
+def shrink_singular_values(A: Array, t: float) -> tuple[Array, float]:
+    """`singular_value_threshold`, and the nuclear norm of the result. Uses the short side's Gram matrix."""
     if A.shape[0] < A.shape[1]:
-        return singular_value_threshold(A.T, t).T
+        shrunk, size = shrink_singular_values(A.T, t)
+        return shrunk.T, size
     if np.linalg.norm(A) <= t:
-        return np.zeros_like(A)
+        return np.zeros_like(A), 0.0
     wide = A.astype(np.float64, copy=False)  # the Gram matrix squares the condition number
     w, E = np.linalg.eigh(wide.T @ wide)
-    w, E = w[w > t * t], E[:, w > t * t]
-    return A @ ((E * (1 - t / np.sqrt(w))) @ E.T).astype(A.dtype)
+    values, E = np.sqrt(w[w > t * t]), E[:, w > t * t].astype(A.dtype)
+    scaled = E * (1 - t / values).astype(A.dtype)
+    return np.linalg.multi_dot([A, scaled, E.T]), float((values - t).sum())
 
 
 def nuclear_norm(A: Array) -> float:
