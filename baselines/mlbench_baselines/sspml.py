@@ -1,0 +1,203 @@
+"""SSPML: label confidences Z, a row graph S and a kernel model with output F, updated in turn.
+
+    min  lam |S'A - A|^2 / 2 + beta |S'ZL' - Z|^2 / 2 + alpha |S|_1
+         + gamma |Z - F|^2 / 2 + mu |w|^2 / 2 + |J * Z|^2 / 2
+
+L is the labels' co-occurrence and J marks the non-candidates. The minimum is at Z = 0: the method is its
+start at the candidates and its short schedule, so the step size and the limits are not parameters.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.linalg import norm
+from scipy.linalg import cho_factor, cho_solve, eigh_tridiagonal
+
+from mlbench import Fidelity
+from mlbench.arrays import Array, Matrix, labelled_rows
+from mlbench.errors import InputError
+from mlbench.method import Abilities, Method
+from mlbench.numerics.kernels import gaussian_kernel
+from mlbench.numerics.memory import require_memory
+from mlbench.params import FLAG, NON_NEGATIVE, POSITIVE
+from mlbench_baselines._sspml_graph import reconstruction_graph
+from mlbench_baselines._threshold import learn_threshold
+
+_ROUNDS = 10
+_STEPS, _STEP_SIZE = 100, 1e-4
+_DRIFT = 0.2  # the share by which Z may move while one graph serves
+
+
+class _Graph(NamedTuple):
+    S: Array | None = None  # None stands for 0
+    loss: float = 0.0  # its term in the published stopping test
+    last_round: int = 1  # that it serves
+
+
+def _descent(hessian: Callable[[Array], Array], gradient: Array) -> Array:
+    """The sum of the published gradient steps on a quadratic: 100, or until their length settles.
+
+    The steps are so short that they stay in a Krylov space of a few dimensions. They are taken there,
+    at the price of one product with the Hessian for each dimension.
+    """
+    size = norm(gradient)
+    if size == 0:
+        return gradient
+    basis, diagonal, beside = [gradient / size], [], [0.0]
+    while True:
+        image = hessian(basis[-1])
+        diagonal.append(np.vdot(image, basis[-1]))
+        for vector in basis[-2:]:
+            image -= np.vdot(image, vector) * vector
+        curvatures, directions = eigh_tridiagonal(diagonal, beside[1:])
+        if _STEP_SIZE * curvatures[-1] > 2:
+            raise InputError("SSPML's fixed gradient steps diverge here; lower beta or gamma")
+        steps = directions[0] * (1 - _STEP_SIZE * curvatures) ** np.arange(_STEPS)[:, None]
+        lengths = norm(steps, axis=1)
+        settled = np.flatnonzero(np.abs(np.diff(lengths)) < 1e-4 * lengths[1:])
+        weights = _STEP_SIZE * directions @ steps[: settled[0] + 2 if len(settled) else _STEPS].sum(axis=0)
+        beside.append(norm(image))
+        if abs(weights[-1]) * beside[-1] * _STEP_SIZE * _STEPS < 1e-8 or len(basis) == _STEPS:
+            return size * sum(weight * vector for weight, vector in zip(weights, basis, strict=True))
+        basis.append(image / beside[-1])
+
+
+def _hessian(diagonal: Array, beta: float, S: Array | None, L: Array, Z: Array) -> Array:
+    """The objective's second derivative in Z, applied to Z. `diagonal` is J + gamma."""
+    if S is None:
+        return (diagonal + beta) * Z
+    R = Z - S.T @ (Z @ L.T).astype(S.dtype)
+    return diagonal * Z + beta * (R - S @ (R @ L).astype(S.dtype))
+
+
+class GraphlessSSPML(Method):
+    """SSPML with its row graph left at S = 0: an approximation for large datasets.
+
+    beta shrinks the confidences, gamma ties them to the kernel model, and mu is that model's penalty. The
+    kernel is exp(-|a - b|^2 / width), on features rescaled to [-1, 1].
+    """
+
+    abilities = Abilities(unlabeled_rows=True)
+    rules = {"beta": NON_NEGATIVE, "gamma": POSITIVE, "mu": POSITIVE, "width": POSITIVE}
+    search_space = {"mu": [1.0], "beta": [1.0], "gamma": [1.0]}
+    fidelity = Fidelity.APPROXIMATION
+    defaults = "authors"
+    citation = """@inproceedings{xie2020sspml,
+  author = {Xie and Huang},
+  title = {Semi-supervised partial multi-label learning},
+  booktitle = {IEEE International Conference on Data Mining},
+  year = {2020},
+  doi = {10.1109/ICDM50108.2020.00078}
+}"""
+
+    def __init__(self, beta: float = 1.0, gamma: float = 1.0, mu: float = 1.0, width: float = 100.0):
+        self.beta = beta
+        self.gamma = gamma
+        self.mu = mu
+        self.width = width
+
+    def fit(self, X: Matrix, Y: Array) -> Self:
+        X, Y = self.check_training(X, Y)
+        self._require_memory(len(Y))
+        low, span = X.min(axis=0), np.ptp(X, axis=0)
+        self.centre_, self.scale_ = np.where(span > 0, low + span / 2, 0), np.where(span > 0, span / 2, 1)
+        self.rows_ = (X - self.centre_) / self.scale_
+        self.transduction_scores_ = self._alternate(np.nan_to_num(Y), Y == 0)
+        labelled = labelled_rows(Y)
+        self.threshold_ = learn_threshold(self.transduction_scores_[labelled], Y[labelled])
+        self.transduction_ = self.decide(self.transduction_scores_)
+        return self
+
+    def _require_memory(self, n: int) -> None:
+        require_memory(8 * n**2, f"SSPML's {n:,} x {n:,} kernel", "give it fewer rows")
+
+    def _next_graph(self, Z: Array, move: Array, L: Array, done: int) -> _Graph:
+        """The graph for the rounds after the first `done`, the last of which added `move` to Z."""
+        return _Graph()
+
+    def _alternate(self, Z: Array, J: Array) -> Array:
+        """Run the rounds from the candidates Z, store the last model, and return its output."""
+        ratio = self.mu / self.gamma
+        K = gaussian_kernel(self.rows_, self.rows_, self.width)
+        K[np.diag_indices_from(K)] += ratio
+        factor = cho_factor(K.T, lower=True, overwrite_a=True, check_finite=False)
+        h = cho_solve(factor, np.ones(len(Z)), check_finite=False)
+        L = Z.T @ Z
+        L /= np.maximum(L.sum(axis=1, keepdims=True), 1)
+        F, graph = np.zeros_like(Z), _Graph()
+        history: list[float] = []
+        for done in range(1, _ROUNDS + 1):
+            hessian = partial(_hessian, J + self.gamma, self.beta, graph.S, L)
+            move = -_descent(hessian, hessian(Z) - self.gamma * F)
+            Z = Z + move
+            if graph.last_round == done < _ROUNDS:
+                graph = self._next_graph(Z, move, L, done)
+            self.intercept_ = h @ Z / h.sum()
+            self.dual_ = cho_solve(factor, Z - self.intercept_, check_finite=False)
+            F = Z - ratio * self.dual_
+            model_loss = self.gamma * norm(Z - F) ** 2 + self.mu * np.vdot(self.dual_, F - self.intercept_)
+            history.append(float((norm(Z[J]) ** 2 + model_loss) / 2 + graph.loss))
+            if len(history) > 1 and abs(history[-1] - history[-2]) < 1e-4 * history[-1]:
+                break
+        self.objective_history_ = {"alternation": history}
+        return F
+
+    def decision_function(self, X: Matrix) -> Array:
+        A = (self.check_rows(X) - self.centre_) / self.scale_
+        blocks = np.array_split(A, len(A) // 1024 + 1)
+        return self.intercept_ + np.vstack(
+            [gaussian_kernel(B, self.rows_, self.width) @ self.dual_ for B in blocks]
+        )
+
+    def decide(self, scores: Array) -> Array:
+        return self.threshold_.decide(scores)
+
+
+class SSPML(GraphlessSSPML):
+    """Semi-supervised partial multi-label learning (Xie and Huang, ICDM 2020).
+
+    lam and beta weigh the graph's reconstruction of features and of confidences, and alpha its sparsity; the
+    others are as in `GraphlessSSPML`. The threshold is fitted to the candidates, never the truth.
+
+    The graph is nearly all of the cost and changes slowly, so one graph, in float32, serves several rounds.
+    `exact=True` solves it in every round, in float64 and to the published tolerance.
+    """
+
+    rules = {**GraphlessSSPML.rules, "lam": NON_NEGATIVE, "alpha": NON_NEGATIVE, "exact": FLAG}
+    search_space = {"lam": [1.0], "alpha": [0.1], **GraphlessSSPML.search_space}
+    fidelity = Fidelity.CODE
+
+    def __init__(
+        self,
+        lam: float = 1.0,
+        alpha: float = 0.1,
+        beta: float = 1.0,
+        gamma: float = 1.0,
+        mu: float = 1.0,
+        width: float = 100.0,
+        exact: bool = False,
+    ):
+        super().__init__(beta, gamma, mu, width)
+        self.lam = lam
+        self.alpha = alpha
+        self.exact = exact
+
+    def _require_memory(self, n: int) -> None:
+        need = f"SSPML's {n:,} x {n:,} kernel with its graphs"
+        require_memory((32 if self.exact else 20) * n**2, need, "use sspml-s0, which has no graph")
+
+    def _next_graph(self, Z: Array, move: Array, L: Array, done: int) -> _Graph:
+        if self.exact:
+            rounds, tol = 1, 1e-8
+        elif done == 1:  # the move so far was made without a graph, and does not foretell the next ones
+            rounds, tol = 1, 1e-2
+        else:
+            rounds, tol = int(np.clip(_DRIFT * norm(Z) / (norm(move) or 1), 1, _ROUNDS - done)), 1e-3
+        # Solved for the Z expected halfway through its rounds, the graph's errors cancel to first order.
+        Z = np.sqrt(self.beta) * (Z + (rounds - 1) / 2 * move)
+        A = np.sqrt(self.lam) * self.rows_
+        G, H = np.hstack([A, Z @ L.T]), np.hstack([A, Z])
+        S = reconstruction_graph(G, H, self.alpha, tol, np.float64 if self.exact else np.float32)
+        return _Graph(S, self.alpha * float(norm(S, 1)), done + rounds)

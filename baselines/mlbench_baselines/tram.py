@@ -1,0 +1,95 @@
+"""TRAM: label compositions and label counts spread over a neighbour graph, after an MDDM projection."""
+
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+from scipy.sparse.linalg import splu
+
+from mlbench import Fidelity
+from mlbench.arrays import Array, Matrix, labelled_rows
+from mlbench.errors import InputError
+from mlbench.method import Abilities, Method
+from mlbench.numerics.neighbours import nearest_neighbours, neighbour_graph
+from mlbench.params import COUNT
+
+_WEAKEST = 1e-12  # of a row's strongest edge; with less, a few far outliers make the system singular
+
+
+def _projection(X: Matrix, Y: Array) -> Array:
+    """MDDM: orthonormal directions that span the covariance of features and labels, padded with zeros."""
+    directions, strength, _ = np.linalg.svd(X.T @ (Y - Y.mean(axis=0)), full_matrices=False)
+    return directions * (strength > 1e-6 * strength[0])
+
+
+def _transitions(points: Array, k: int) -> sparse.csr_array:
+    """Gaussian weights on the edges that either end chose, with each row scaled to sum 1."""
+    indices, distances = nearest_neighbours(points, k)
+    exponents = distances / (2 * distances.mean() or 1)
+    W = neighbour_graph(indices, 1 + exponents)  # the 1 keeps edges of length 0 in the sparse matrix
+    W = W.maximum(W.T).tocsr()
+    nearest = np.repeat(1 + exponents[:, 0], np.diff(W.indptr))  # cancels in the scaling; averts underflow
+    W.data = np.maximum(np.exp(nearest - W.data), _WEAKEST)
+    return sparse.diags_array(1 / W.sum(axis=1)) @ W
+
+
+def _propagate(W: sparse.csr_array, known: Array) -> Array:
+    """Values for the rows after the known ones, each its neighbours' mean; 0 with no path to a known row."""
+    n = len(known)
+    component = connected_components(W, directed=False)[1]
+    reached = np.flatnonzero(np.isin(component[n:], component[:n]))
+    rows = W[n + reached]
+    system = sparse.eye_array(len(reached)) - rows[:, n + reached]
+    # The pattern is symmetric and the diagonal dominates, so the factors need no pivoting.
+    factors = splu(system.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
+    values = np.zeros((W.shape[0] - n, known.shape[1]))
+    values[reached] = factors.solve(rows[:, :n] @ known)
+    return values
+
+
+class TRAM(Method):
+    """Transductive multi-label learning via label set propagation (Kong, Ng and Zhou, TKDE 2013).
+
+    k is the number of neighbours. The results are `transduction_scores_` and `transduction_`; there is no
+    model for new rows. Candidates are taken as true.
+    """
+
+    abilities = Abilities(unlabeled_rows=True, sparse=True, new_rows=False)
+    rules = {"k": COUNT}
+    search_space = {"k": [10]}
+    fidelity = Fidelity.CODE
+    defaults = "authors"
+    citation = """@article{kong2013tram,
+  author = {Kong and Ng and Zhou},
+  title = {Transductive multilabel learning via label set propagation},
+  journal = {IEEE Transactions on Knowledge and Data Engineering},
+  volume = {25},
+  pages = {704--719},
+  year = {2013}
+}"""
+
+    def __init__(self, k: int = 10):
+        self.k = k
+
+    def fit(self, X: Matrix, Y: Array) -> Self:
+        X, Y = self.check_training(X, Y)
+        labelled = labelled_rows(Y)
+        known = Y[labelled]
+        counts = known.sum(axis=1, keepdims=True)
+        values = np.empty((len(Y), Y.shape[1] + 1))  # each row's composition, then its number of labels
+        values[labelled] = np.hstack([known / np.maximum(counts, 1), counts])
+        if not labelled.all():
+            points = X @ _projection(X[labelled], known)
+            W = _transitions(np.vstack([points[labelled], points[~labelled]]), self.k)
+            values[~labelled] = _propagate(W, values[labelled])
+        self.transduction_scores_ = values[:, :-1]
+        ranks = np.argsort(-self.transduction_scores_, axis=1, kind="stable").argsort(axis=1)
+        self.transduction_ = (ranks < np.floor(values[:, -1:] + 0.5)).astype(int)
+        return self
+
+    def decision_function(self, X: Matrix) -> Array:
+        raise InputError(
+            "TRAM cannot score new rows: give them to fit as unlabeled rows (all NaN in Y) and read "
+            "transduction_scores_, or set transductive = true in the suite's protocol"
+        )
