@@ -8,6 +8,10 @@ class InputError(ValueError):
     """A mistake in what the user gave. The command line prints it without a traceback and exits with 2."""
 
 
+class RunStopped(RuntimeError):
+    """A run could not go on, for a cause outside its suite. Its finished cells are kept."""
+
+
 def unknown(what: str, name: str, valid: Iterable[str]) -> str:
     """Say that `name` is not a valid `what`, and offer the nearest valid one (or all, if none is near)."""
     by_lower = {option.lower(): option for option in valid}

@@ -83,13 +83,13 @@ class Foreign(Method):
             yield type(self)(configured(self.estimator, params)).fit(X, Y)
 
     def decision_function(self, X: Matrix) -> Array:
-        if self._has("decision_function") and not self._has("predict_proba"):
+        if self._has("decision_function"):
             return self._ask("decision_function", X, _CERTAIN * (2 * self.constants_ - 1))
         return self._ask("predict_proba" if self._has("predict_proba") else "predict", X, self.constants_)
 
     def predict(self, X: Matrix) -> Array:
         if not self._has("predict"):
-            return self.decision_function(X) > (0.5 if self._has("predict_proba") else 0)
+            return self.decision_function(X) > (0 if self._has("decision_function") else 0.5)
         output = self._ask("predict", X, self.constants_)
         regressor = hasattr(self.estimator, "__sklearn_tags__") and is_regressor(self.estimator)
         return output > 0.5 if regressor else output

@@ -1,7 +1,7 @@
 """Valid values of parameters, so that a bad one is reported before anything runs."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
@@ -44,12 +44,18 @@ COUNT = whole(1)
 FLAG = Rule("true or false", lambda value: isinstance(value, bool))
 
 
-def check_params(owner: Any) -> None:
-    """Raise, with one line for each, if attributes of `owner` break its `rules`."""
+def check_values(values: Mapping[str, Any], rules: Mapping[str, Rule]) -> None:
+    """Raise, with one line for each, if values break their rules."""
     mistakes = [
-        f"{name} must be {rule.wanted}, not {getattr(owner, name)!r}"
-        for name, rule in getattr(owner, "rules", {}).items()
-        if hasattr(owner, name) and not rule.accepts(getattr(owner, name))
+        f"{name} must be {rule.wanted}, not {values[name]!r}"
+        for name, rule in rules.items()
+        if name in values and not rule.accepts(values[name])
     ]
     if mistakes:
         raise InputError("\n".join(mistakes))
+
+
+def check_params(owner: Any) -> None:
+    """Check the attributes of a method, noise model or metric against its `rules`."""
+    rules = getattr(owner, "rules", {})
+    check_values({name: getattr(owner, name) for name in rules if hasattr(owner, name)}, rules)

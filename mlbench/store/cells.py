@@ -5,6 +5,7 @@ import os
 import uuid
 import zipfile
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -118,4 +119,7 @@ class Store:
             with np.load(path) as file:
                 return {name: file[member] for name, member in members.items()}
         except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
+            if not isinstance(error, OSError):
+                with suppress(OSError):
+                    write_atomically(path, b"")  # the next run sees the wrong size, and recomputes the cell
             raise DamagedCell(f"{path} is damaged ({error}); run the suite again to recompute it") from error

@@ -1,28 +1,49 @@
-"""Writes into an output folder without touching files that mlbench did not write."""
+"""Writes into an output folder without losing anything that mlbench did not write."""
 
+import itertools
+import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from filelock import FileLock
-
 from mlbench.errors import InputError
+from mlbench.hashing import digest
 from mlbench.store.cells import write_atomically
 
-LEDGER = ".mlbench-files"  # the paths that mlbench wrote in this folder, one a line
+LEDGER = "mlbench-files.txt"  # a line for each file that mlbench wrote in this folder: digest, space, path
+
+Entries = set[tuple[str, str]]
 
 
-def _ledger(folder: Path) -> set[str]:
+def _ledger(folder: Path) -> Entries:
     path = folder / LEDGER
-    return set(path.read_text("utf-8", "replace").splitlines()) if path.is_file() else set()
+    lines = path.read_text("utf-8", "replace").splitlines() if path.is_file() else []
+    entries = {(line.partition(" ")[2], line.partition(" ")[0]) for line in lines}
+    return {
+        (name, content)
+        for name, content in entries
+        if (folder / name).resolve().is_relative_to(folder.resolve())
+    }
 
 
-def _record(folder: Path, names: Iterable[str]) -> None:
-    write_atomically(folder / LEDGER, "\n".join(sorted(names)).encode())
+def _record(folder: Path, entries: Entries) -> None:
+    write_atomically(
+        folder / LEDGER, "".join(f"{content} {name}\n" for name, content in sorted(entries)).encode()
+    )
+
+
+def _as_written(folder: Path, name: str, ledger: Entries) -> bool:
+    return (folder / name).is_file() and (name, digest((folder / name).read_bytes())) in ledger
+
+
+def intact(folder: Path) -> bool:
+    """Whether all that was published is still there, unchanged."""
+    ledger = _ledger(folder)
+    return bool(ledger) and all(_as_written(folder, name, ledger) for name, _ in ledger)
 
 
 def check_free(folder: Path, names: Iterable[str]) -> None:
     """Raise if writing those paths would replace somebody else's file."""
-    names, ours = set(names), _ledger(folder)
+    names, ours = set(names), {name for name, _ in _ledger(folder)}
     taken = {folder / name for name in names - ours if (folder / name).exists()}
     taken |= {parent for name in names for parent in (folder / name).parents if parent.is_file()}
     if taken:
@@ -32,17 +53,25 @@ def check_free(folder: Path, names: Iterable[str]) -> None:
         )
 
 
+def _set_aside(path: Path) -> None:
+    names = (path.with_name(f"{path.stem}.edited-{number}{path.suffix}") for number in itertools.count(1))
+    kept = path.rename(next(name for name in names if not name.exists()))
+    print(f"{path} was edited; that version is now {kept}", file=sys.stderr)
+
+
 def publish(folder: Path, files: Mapping[str, bytes]) -> None:
     """Write `files` (by relative path) in place of all that were published there before."""
     check_free(folder, files)
     folder.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder / f"{LEDGER}.lock"):
-        earlier = _ledger(folder)
-        _record(folder, earlier | set(files))  # first, so that a kill leaves no file of ours unlisted
-        for name, content in files.items():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            write_atomically(folder / name, content)
-        for path in (folder / name for name in earlier - set(files)):
-            if path.is_file() and path.resolve().is_relative_to(folder.resolve()):
-                path.unlink()
-        _record(folder, files)
+    earlier, entries = _ledger(folder), {(name, digest(content)) for name, content in files.items()}
+    _record(folder, earlier | entries)  # first, so that a kill leaves no file of ours unlisted
+    for name, content in files.items():
+        path = folder / name
+        if path.exists() and not _as_written(folder, name, earlier):
+            _set_aside(path)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(path, content)
+    for name, _ in earlier:
+        if name not in files and _as_written(folder, name, earlier):
+            (folder / name).unlink()
+    _record(folder, entries)

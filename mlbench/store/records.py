@@ -3,11 +3,19 @@
 from typing import Any, Literal
 
 from pydantic import BaseModel
+from pydantic_core import to_jsonable_python
 
 FORMAT = 1
 
 Status = Literal["ok", "failed", "timeout", "skipped"]
 Policy = Literal["none", "observed", "clean", "oracle"]
+
+
+def plain(params: Any) -> Any:
+    """Parameter values as JSON can hold them; an object becomes its `repr`."""
+    return to_jsonable_python(
+        params, inf_nan_mode="strings", fallback=lambda v: v.tolist() if hasattr(v, "tolist") else repr(v)
+    )
 
 
 class DatasetInfo(BaseModel):
@@ -125,10 +133,11 @@ class Record(BaseModel):
     predict_seconds: float | None = None
     tuning_seconds: float | None = None
     metrics: dict[str, MetricValue] = {}  # by MetricInfo.key
-    chosen: dict[str, Any] = {}  # the parameters that tuning chose; {} means the defaults
+    chosen: dict[str, Any] = {}  # the parameters that tuning chose; {} if there was no tuning
     trials: list[Trial] = []
     realised_noise: dict[str, float] = {}  # as {"candidates: false labels per true label": 0.98}
     adapted: list[str] = []  # what the adapter did
     given_cardinality: float | None = None  # labels per labelled training row, as the method saw them
     stages: list[str] = []  # the names of the objective histories in the array file
     array_bytes: int = 0  # size of the array file; 0 if there is none
+    modules: dict[str, str] = {}  # path and digest of users' modules that were imported under computed names

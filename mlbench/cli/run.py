@@ -1,0 +1,108 @@
+"""`mlbench run` and `mlbench report`."""
+
+import sys
+from contextlib import nullcontext, redirect_stderr
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from mlbench.errors import RunStopped
+
+if TYPE_CHECKING:
+    from mlbench.results import Results
+
+_CONTINUE = "Finished cells are kept; run the same command again to continue."
+
+
+def _option(help: str, metavar: str | None = None, *names: str) -> Any:
+    return typer.Option(*names, help=help, metavar=metavar, show_default=False)
+
+
+def _names(values: list[str] | None) -> list[Any] | None:
+    return [name.strip() for value in values for name in value.split(",") if name.strip()] if values else None
+
+
+def _conclude(results: "Results", quiet: bool = False) -> None:
+    from mlbench.runner.reporting import stored_summary
+
+    if not quiet:
+        print(stored_summary(results.store))
+        print(f"\nReport: {results.folder / 'report.html'}")
+    if any(record.status in ("failed", "timeout") for record in results.records.values()):
+        print(
+            "Some cells failed. Their tracebacks are in the report; running again retries them.",
+            file=sys.stderr,
+        )
+        raise typer.Exit(1)
+
+
+def run(
+    suite: Annotated[
+        str, typer.Argument(metavar="SUITE", help="A TOML file, or a name from `mlbench list suites`.")
+    ],
+    out: Annotated[Path | None, _option("The output folder; results/SUITE unless set.", "DIR")] = None,
+    datasets: Annotated[list[str] | None, _option("Run these datasets instead.", "A,B")] = None,
+    methods: Annotated[list[str] | None, _option("Run these methods instead.", "A,B")] = None,
+    metrics: Annotated[list[str] | None, _option("Report these metrics instead.", "A,B")] = None,
+    noise: Annotated[list[str] | None, _option("Only the noise conditions with these levels.", "X,Y")] = None,
+    repeats: Annotated[int | None, _option("This many repeats instead.", "N")] = None,
+    first_folds: Annotated[int | None, _option("Only the first N folds of each repeat.", "N")] = None,
+    tuning: Annotated[str | None, _option("none, observed, clean or oracle.", "POLICY")] = None,
+    budget: Annotated[int | None, _option("Candidates tried for each method.", "N")] = None,
+    jobs: Annotated[
+        int | None, _option("Worker processes; one per core unless set.", "N", "--jobs", "-j")
+    ] = None,
+    timeout: Annotated[float | None, _option("Stop a cell after S seconds.", "S")] = None,
+    memory: Annotated[float | None, _option("Stop a cell whose worker holds more memory.", "GB")] = None,
+    shard: Annotated[str | None, _option("Only part I of N, counted from 1.", "I/N")] = None,
+    scheduler: Annotated[str | None, _option("Run the cells on this Dask cluster.", "ADDRESS")] = None,
+    debug: Annotated[bool, _option("Run in this process; stop at the first error.", None, "--debug")] = False,
+    dry_run: Annotated[bool, _option("Check the suite and count cells and fits.", None, "--dry-run")] = False,
+    quiet: Annotated[bool, _option("Print only errors.", None, "--quiet", "-q")] = False,
+) -> None:
+    """Run a suite, or continue it, and write its report."""
+    try:
+        from mlbench.runner.run import run as run_suite
+
+        with redirect_stderr(sys.stdout) if dry_run else nullcontext():  # there the plan is the result
+            results = run_suite(
+                suite,
+                out,
+                datasets=_names(datasets),
+                methods=_names(methods),
+                metrics=_names(metrics),
+                noise=_names(noise),
+                repeats=repeats,
+                first_folds=first_folds,
+                tuning=tuning,
+                budget=budget,
+                jobs=jobs,
+                timeout=timeout,
+                memory=memory,
+                shard=shard,
+                scheduler=scheduler,
+                debug=debug,
+                dry_run=dry_run,
+                quiet=quiet,
+            )
+    except KeyboardInterrupt:
+        print(f"\nInterrupted. {_CONTINUE}", file=sys.stderr)
+        raise typer.Exit(130) from None
+    except RunStopped as error:
+        print(f"error: {error}\n{_CONTINUE}", file=sys.stderr)
+        raise typer.Exit(1) from None
+    if not dry_run:
+        _conclude(results, quiet)
+
+
+def report(
+    folders: Annotated[
+        list[Path],
+        typer.Argument(metavar="DIR...", help="A run's output folder, then any folders of its shards."),
+    ],
+) -> None:
+    """Write the tables, figures and page of a stored run."""
+    from mlbench.runner.reporting import report as report_on
+
+    _conclude(report_on(folders[0], folders[1:]))

@@ -1,0 +1,1 @@
+"""Knows which code an object stands on, and carries both to worker processes."""

@@ -1,0 +1,163 @@
+"""`mlbench.run`: from a suite to stored cells and their report."""
+
+import errno
+import re
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from joblib import cpu_count
+from rich.console import Console
+
+from mlbench.errors import InputError, RunStopped
+from mlbench.params import COUNT, POSITIVE, check_values, optional
+from mlbench.registry import installed
+from mlbench.results import Results
+from mlbench.runner import cluster, local
+from mlbench.runner.agenda import Agenda, fits_per_cell, in_shard, make_agenda, regrade
+from mlbench.runner.progress import tracking
+from mlbench.runner.reporting import write_report
+from mlbench.runner.workers import Limits
+from mlbench.store.cells import Store
+from mlbench.store.locks import claim
+from mlbench.store.records import Cell, Record
+from mlbench.suite.plan import Changes, Plan, make_plan
+from mlbench.suite.source import Suite
+
+_FAILURES_SHOWN = 10
+
+
+def run(
+    suite: Suite | None = None,
+    out: str | PathLike[str] | None = None,
+    *,
+    datasets: list[Any] | None = None,
+    methods: list[Any] | None = None,
+    metrics: list[Any] | None = None,
+    noise: list[Any] | None = None,
+    repeats: int | None = None,
+    first_folds: int | None = None,
+    tuning: str | None = None,
+    budget: int | None = None,
+    jobs: int | None = None,
+    timeout: float | None = None,
+    memory: float | None = None,
+    shard: str | None = None,
+    scheduler: str | None = None,
+    debug: bool = False,
+    dry_run: bool = False,
+    quiet: bool = False,
+) -> Results:
+    """Run a suite (a path, a built-in name or a mapping), continuing from what `out` holds.
+
+    `datasets` to `budget` narrow or change the suite; `datasets` and `methods` may hold live objects. The
+    rest are the options of `mlbench run`. A failed cell raises nothing: see `Results.frame`.
+    """
+    options = {"jobs": jobs, "first_folds": first_folds, "timeout": timeout, "memory": memory}
+    check_values(
+        options, {name: optional(POSITIVE if name in ("timeout", "memory") else COUNT) for name in options}
+    )
+    if debug and (timeout or memory or scheduler):
+        raise InputError(
+            "--debug runs in this process, so it cannot go with --timeout, --memory or --scheduler"
+        )
+    part = _parse_shard(shard)
+    console = Console(stderr=True, quiet=quiet, markup=False, emoji=False, highlight=False, soft_wrap=True)
+    for problem in installed().problems:
+        console.print(f"warning: {problem}")
+
+    lists = [
+        value if value is None or isinstance(value, list) else [value]
+        for value in (datasets, methods, metrics, noise)
+    ]
+    plan = make_plan({} if suite is None else suite, Changes(*lists, repeats, first_folds, tuning, budget))  # type: ignore[misc]
+    store = Store(Path("results", plan.name) if out is None else Path(out).expanduser())
+    cells = in_shard(plan.manifest, *part) if part else plan.manifest.cells
+    if dry_run:
+        agenda = make_agenda(plan, store, cells)
+        _announce(console, plan, cells, agenda)
+        return Results(store, plan.manifest, agenda.records)
+
+    with ExitStack() as stack:
+        client = scheduler and stack.enter_context(cluster.connect(scheduler))
+        stack.enter_context(claim(store, part))
+        stack.enter_context(_writing(store))
+        if regraded := regrade(plan, store, cells):
+            console.print(f"Added metrics to {regraded} cells from their stored scores.")
+        agenda = make_agenda(plan, store, cells)
+        _announce(console, plan, cells, agenda)
+        store.write_manifest(plan.manifest)
+        for cell in cells:
+            if cell.method in plan.skipped and cell.key not in agenda.records:
+                agenda.records[cell.key] = Record(status="skipped", reason=plan.skipped[cell.method])
+                store.write_cell(cell.key, agenda.records[cell.key])
+
+        workers = jobs or cpu_count()
+        if debug:
+            outcomes = local.in_this_process(plan, agenda.jobs)
+        elif client:
+            console.print(f"The cluster has {len(client.nthreads())} workers now; cells wait for free ones.")
+            outcomes = cluster.on_cluster(client, plan, agenda.jobs, Limits(1, timeout, memory))
+        else:
+            limits = Limits(local.threads_per_worker(workers), timeout, memory)
+            outcomes = local.in_workers(plan, agenda.jobs, workers, limits)
+        if agenda.jobs:
+            _collect(outcomes, plan, agenda, store, console)
+        return write_report(store, plan.manifest, None if part else agenda.records)
+
+
+def _parse_shard(shard: str | None) -> tuple[int, int] | None:
+    if shard is None:
+        return None
+    match = re.fullmatch(r"\s*(\d{1,9})\s*/\s*(\d{1,9})\s*", shard)
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise InputError(f"--shard must be I/N with I from 1 to N, as in 2/8, not {shard!r}")
+    return int(match[1]), int(match[2])
+
+
+@contextmanager
+def _writing(store: Store) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES, errno.EIO):
+            raise
+        raise RunStopped(f"cannot write to {store.folder}: {error.strerror}") from error
+
+
+def _announce(console: Console, plan: Plan, cells: list[Cell], agenda: Agenda) -> None:
+    manifest, fits = plan.manifest, fits_per_cell(plan.manifest)
+    sizes = ", ".join(
+        f"{len(things)} {name}{'s' * (len(things) != 1)}"
+        for name, things in [
+            ("dataset", manifest.datasets),
+            ("noise condition", manifest.conditions),
+            ("method", manifest.methods),
+        ]
+    )
+    console.print(f"{manifest.title}: {sizes}; {manifest.protocol}; tuning: {manifest.tuning.policy}.")
+    for note in manifest.notes:
+        console.print(f"note: {note}")
+    due = sum(fits[job.method] for job in agenda.jobs.values())
+    stored = sum(cell.key in agenda.records for cell in cells)
+    share = f" of the suite's {len(manifest.cells)}" * (len(cells) < len(manifest.cells))
+    console.print(f"{len(cells)} cells{share}: {stored} stored, {len(agenda.jobs)} to compute ({due} fits).")
+    if stored or set(agenda.reasons) - {"not run before"}:
+        for reason, count in agenda.reasons.most_common():
+            console.print(f"  {count}: {reason}")
+
+
+def _collect(outcomes: local.Outcomes, plan: Plan, agenda: Agenda, store: Store, console: Console) -> None:
+    """Store each cell as it finishes."""
+    cells = {cell.key: cell for cell in plan.manifest.cells}
+    with closing(outcomes), tracking(console, agenda.costs) as tracker:
+        for key, (record, arrays) in outcomes:
+            store.write_cell(key, record, arrays)
+            agenda.records[key] = record
+            tracker.finished(key, record.status == "ok")
+            if record.status != "ok" and tracker.failed <= _FAILURES_SHOWN:
+                console.print(
+                    f"{record.status}: {cells[key].method} on {cells[key].dataset}: {record.reason}"
+                )

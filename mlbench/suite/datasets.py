@@ -1,0 +1,96 @@
+"""Loads a suite's datasets, once, and checks that the protocol can split them."""
+
+import inspect
+import pickle
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mlbench.arrays import labelled_rows
+from mlbench.data.dataset import Data
+from mlbench.data.load import load_dataset
+from mlbench.errors import InputError, unknown
+from mlbench.hashing import array_digest, digest
+from mlbench.registry import installed
+from mlbench.runner.grading import given_cardinality
+from mlbench.runner.protocol import Protocol, Rows
+from mlbench.store.records import DatasetInfo
+from mlbench.suite.items import Reader, base_name, create
+from mlbench.suite.schema import DatasetItem, normal_key
+
+
+class PlannedDataset(NamedTuple):
+    info: DatasetInfo
+    pickled: bytes  # its `Rows`
+    has_unlabeled_rows: bool
+
+
+def _load(item: DatasetItem, reader: Reader) -> Data:
+    if item.name is not None and not item.settings:
+        return load_dataset(base_name("datasets", item))
+    if item.name is not None or item.target or hasattr(item.live, "load"):
+        return load_dataset(create("datasets", item, item.settings).load())
+    source = item.live if item.path is None else reader.folder / Path(item.path).expanduser()
+    return load_dataset(source, **_options(item.settings), folder=reader.folder)
+
+
+def _options(settings: dict[str, Any]) -> dict[str, Any]:
+    valid = list(inspect.signature(load_dataset).parameters.keys() - {"source", "folder"})
+    options = {normal_key(key): value for key, value in settings.items()}
+    if wrong := [unknown("key", key, [*valid, "label"]) for key in options if key not in valid]:
+        raise InputError("\n".join(wrong))
+    return options
+
+
+def _check_split(data: Data, protocol: Protocol) -> None:
+    n = len(data.Y)
+    if protocol.folds and n < protocol.folds:
+        raise InputError(f"{n} rows are too few for {protocol.folds} folds")
+    if protocol.train_size and not 0 < round(protocol.train_size * n) < n:
+        raise InputError(
+            f"train_size = {protocol.train_size} of {n} rows leaves no training rows or no test rows"
+        )
+    if not protocol.folds and not protocol.train_size and not data.n_train:
+        raise InputError("has no published split; use folds or train_size")
+    if np.isnan(data.Y).all():
+        raise InputError("has no known label to test on")
+
+
+def plan_datasets(
+    items: list[tuple[str, DatasetItem]], protocol: Protocol, reader: Reader
+) -> list[PlannedDataset]:
+    labels = [item.label or base_name("datasets", item) for _, item in items]
+    reader.require_distinct("datasets", labels)
+    for place, item in items:
+        with reader.mistakes.at(place):
+            if item.name is not None:
+                installed().find("datasets", item.name)
+    planned, doomed = [], bool(reader.mistakes)
+    for label, (place, item) in zip(labels, items, strict=True):
+        if doomed and item.name is not None:
+            continue  # spare the download
+        with reader.building(place, item):
+            data = _load(item, reader)
+            _check_split(data, protocol)
+            planned.append(_planned(label, data))
+    return planned
+
+
+def _planned(label: str, data: Data) -> PlannedDataset:
+    rows = Rows(data.X, data.Y, data.Y if data.candidates is None else data.candidates, data.n_train)
+    info = DatasetInfo(
+        label=label,
+        digest=digest(*map(array_digest, rows[:3]), data.n_train),
+        rows=len(data.Y),
+        features=data.X.shape[1],
+        labels=data.Y.shape[1],
+        cardinality=given_cardinality(data.Y),
+        candidate_cardinality=None if data.candidates is None else given_cardinality(data.candidates),
+        credit=data.credit,
+        citation=data.citation,
+        notes=data.notes,
+    )
+    return PlannedDataset(
+        info, pickle.dumps(rows, pickle.HIGHEST_PROTOCOL), not labelled_rows(rows.given).all()
+    )

@@ -1,0 +1,146 @@
+"""What the lists of a suite have in common: an item is a name, a table or, from Python, an object."""
+
+import inspect
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeVar
+
+from mlbench.code.parcel import importing_from
+from mlbench.errors import InputError, unknown
+from mlbench.registry import Kind, construct, installed
+from mlbench.suite.mistakes import Mistakes
+from mlbench.suite.schema import Item
+
+I = TypeVar("I", bound=Item)
+_SOURCES = {"name": "name", "target": "class", "path": "path", "octave": "octave", "live": ""}
+
+
+def base_name(kind: Kind, item: Item) -> str:
+    """What an item is called unless it has a label."""
+    if item.name is not None:
+        names = installed().entries[kind]
+        if item.name in names:
+            return item.name
+        return next((name for name in names if name.lower() == item.name.strip().lower()), item.name)
+    if item.target:
+        return item.target.replace(":", ".").rpartition(".")[2]
+    if path := getattr(item, "path", None) or getattr(item, "octave", None):
+        path = Path(str(path))
+        return Path(path.stem).stem if path.suffix.lower() in (".gz", ".bz2", ".xz", ".zip") else path.stem
+    if kind == "datasets" and not hasattr(item.live, "load"):
+        return getattr(item.live, "name", "") or "data"
+    return item.live.__name__ if inspect.isclass(item.live) else type(item.live).__name__
+
+
+@dataclass(frozen=True)
+class Reader:
+    """Reads the items of one suite."""
+
+    folder: Path
+    mistakes: Mistakes
+
+    def items(
+        self, section: type[I], kind: Kind, values: Iterable[Any], where: str = ""
+    ) -> list[tuple[str, I]]:
+        """Each well-formed item, with its place in words."""
+        found = []
+        for number, value in enumerate(values, 1):
+            place = where or f"{kind}, entry {number}"
+            if isinstance(value, str | PathLike):
+                is_path = kind == "datasets" and self._is_path(value)
+                value = {"path" if is_path else "class" if ":" in str(value) else "name": str(value)}
+            elif isinstance(value, int | float | list):
+                self.mistakes.add(place, f"must be a name or a table, not {value!r}")
+                continue
+            known = len(self.mistakes.lines)
+            item = self.mistakes.parse(
+                section, dict(value) if isinstance(value, Mapping) else {"object": value}, place
+            )
+            keys = {name: key for name, key in _SOURCES.items() if name in section.model_fields}
+            given = [name for name in keys if getattr(item, name) is not None]
+            if len(given) == 1:
+                found.append((f"{place} ({item.label or base_name(kind, item)})", item))
+            elif given or known == len(self.mistakes.lines):
+                hint = "; to rename it, use label" if "name" in given else ""
+                self.mistakes.add(
+                    place, f"needs exactly one of the keys {', '.join(filter(None, keys.values()))}{hint}"
+                )
+        return found
+
+    def _is_path(self, value: str | PathLike[str]) -> bool:
+        if str(value).lower() in map(str.lower, installed().entries["datasets"]):
+            return False
+        return bool(Path(value).suffix) or len(Path(value).parts) > 1 or (self.folder / value).exists()
+
+    @contextmanager
+    def building(self, place: str, item: Item) -> Iterator[None]:
+        """Make and pack an item's object in here, where the suite's modules import and errors are noted."""
+        with (
+            self.mistakes.at(place),
+            importing_from(self.folder) if item.target or _nests(item) else nullcontext(),
+        ):
+            yield
+
+    def require_distinct(self, kind: Kind, labels: Iterable[str]) -> None:
+        for label, count in Counter(labels).items():
+            if count > 1:
+                self.mistakes.add(
+                    kind, f"{label!r} is there {count} times; remove one, or give each its own label"
+                )
+
+    def narrowed(
+        self, section: type[I], kind: Kind, values: list[Any], wanted: list[Any] | None
+    ) -> list[tuple[str, I]]:
+        """The suite's items, or those that `wanted` names; it may also bring others."""
+        items = self.items(section, kind, values)
+        if wanted is None:
+            return items
+        labels = {(item.label or base_name(kind, item)).lower(): (place, item) for place, item in items}
+        chosen = []
+        for value in wanted:
+            if not isinstance(value, str):
+                chosen += self.items(section, kind, [value], f"--{kind}")
+            elif value.lower() in labels:
+                chosen.append(labels[value.lower()])
+            elif value.lower() in map(str.lower, installed().entries[kind]) or ":" in value:
+                chosen += self.items(section, kind, [value], f"--{kind}")
+            elif kind == "datasets" and Path(value).exists():
+                chosen += self.items(section, kind, [Path(value).resolve()], f"--{kind}")
+            else:
+                self.mistakes.add(f"--{kind}", unknown("name", value, [*labels, *installed().entries[kind]]))
+        return chosen
+
+
+def _is_nested(value: Any) -> bool:
+    return isinstance(value, Mapping) and "class" in value and set(value) <= {"class", "params"}
+
+
+def _nests(item: Item) -> bool:
+    return any(map(_is_nested, item.settings.values()))
+
+
+def _with_objects(params: Mapping[str, Any]) -> dict[str, Any]:
+    """A value `{ class = ..., params = ... }` stands for that object, such as a meta-estimator's base."""
+    return {
+        name: construct(value["class"], _with_objects(value.get("params", {})))
+        if _is_nested(value)
+        else value
+        for name, value in params.items()
+    }
+
+
+def create(kind: Kind, item: Item, params: Mapping[str, Any]) -> Any:
+    params = _with_objects(params)
+    if item.name is not None:
+        return installed().create(kind, item.name, params)
+    if item.target:
+        return construct(item.target, params)
+    if inspect.isclass(item.live):
+        return item.live(**params)
+    if params:
+        raise InputError(f"set {', '.join(params)} on the object itself")
+    return item.live

@@ -1,0 +1,151 @@
+"""Sets up a suite's methods: their parameters, sweeps and tuning candidates."""
+
+import inspect
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from mlbench.adapter import Abilities
+from mlbench.code.parcel import Parcel
+from mlbench.errors import InputError, unknown
+from mlbench.estimators import abilities_of, configured
+from mlbench.hashing import digest, seed_for
+from mlbench.params import check_params
+from mlbench.registry import installed
+from mlbench.runner.cell import Recipe
+from mlbench.runner.tuning import draw_candidates
+from mlbench.store.records import MethodInfo, Sweep, plain
+from mlbench.suite.items import Reader, base_name, create
+from mlbench.suite.schema import MethodItem
+
+
+class PlannedMethod(NamedTuple):
+    info: MethodInfo
+    recipe: Recipe
+    abilities: Abilities
+
+
+class Search(NamedTuple):
+    """What tuning means for every method of a suite."""
+
+    budget: int  # 1 without tuning
+    seed: int
+    digest: str
+
+
+def _params_of(estimator: Any) -> dict[str, Any]:
+    return estimator.get_params() if hasattr(estimator, "get_params") else {}
+
+
+def _check_values(estimator: Any) -> None:
+    check_params(estimator)
+    if hasattr(estimator, "_parameter_constraints"):  # scikit-learn's own rules
+        estimator._validate_params()
+
+
+def _create(item: MethodItem, params: Mapping[str, Any], reader: Reader) -> Any:
+    if item.octave:
+        from mlbench.octave import OctaveMethod
+
+        return OctaveMethod.from_file(reader.folder / item.octave, **params)
+    if item.live is not None and not inspect.isclass(item.live):
+        return configured(item.live, params)
+    return create("methods", item, params)
+
+
+def _estimator(item: MethodItem, place: str, reader: Reader) -> Any:
+    """An unknown parameter does not hide a bad value of another."""
+    try:
+        return _create(item, item.params, reader)
+    except InputError as error:
+        reader.mistakes.add(place, str(error))
+        known = _params_of(_create(item, {}, reader))
+        return _create(item, {name: value for name, value in item.params.items() if name in known}, reader)
+
+
+def _check_grid(estimator: Any, grid: Mapping[str, list[Any]], place: str, reader: Reader) -> None:
+    known = _params_of(estimator)
+    for name, values in grid.items():
+        if name not in known:
+            reader.mistakes.add(place, unknown("parameter", name, known))
+        elif not values or len(set(map(repr, values))) < len(values):
+            reader.mistakes.add(place, f"{name} needs one or more values, each once")
+        else:
+            for value in values:
+                with reader.mistakes.at(place):
+                    _check_values(configured(estimator, {name: value}))
+
+
+def _seeded_params(estimator: Any, given: Mapping[str, Any]) -> list[str]:
+    """The `random_state`s, nested ones too, that the user left at their defaults."""
+    params, names = _params_of(estimator), []
+    for name, value in params.items():
+        owner, _, last = name.rpartition("__")
+        if last == "random_state" and name not in given:
+            declared = inspect.signature(type(params[owner] if owner else estimator)).parameters.get(last)
+            if value is None or (declared and value == declared.default):
+                names.append(name)
+    return names
+
+
+def _planned(
+    estimator: Any, item: MethodItem, label: str, sweep: Sweep | None, search: Search
+) -> PlannedMethod:
+    params = item.params | ({sweep.parameter: sweep.value} if sweep else {})
+    space = getattr(estimator, "search_space", {}) if item.grid is None else item.grid
+    grid = {name: list(values) for name, values in space.items() if name not in params}
+    candidates, default = draw_candidates(
+        grid, _params_of(estimator), search.budget, seed_for(search.seed, "grid")
+    )
+    seeded = _seeded_params(estimator, params)
+    recipe = Recipe(Parcel.of(estimator), seeded, Parcel.of(candidates), default)
+    name = base_name("methods", item)
+    info = MethodInfo(
+        label=label,
+        name=name,
+        params=plain(params),
+        params_digest=digest(recipe.estimator.state_digest, seeded),
+        code_digest=recipe.estimator.code_digest,
+        tuning_digest=digest(search.digest, recipe.candidates.digest) if len(candidates) > 1 else "",
+        candidates=len(candidates),
+        fidelity=getattr(estimator, "fidelity", "")
+        or (item.name and installed().find("methods", name).fidelity)
+        or "",
+        defaults=getattr(estimator, "defaults", ""),
+        citation=getattr(estimator, "citation", ""),
+        ablation_of=getattr(estimator, "ablation_of", ""),
+        sweep=sweep and sweep.model_copy(update={"value": plain(sweep.value)}),
+    )
+    return PlannedMethod(info, recipe, abilities_of(estimator))
+
+
+def plan_methods(items: list[tuple[str, MethodItem]], search: Search, reader: Reader) -> list[PlannedMethod]:
+    planned = []
+    for place, item in items:
+        label = item.label or base_name("methods", item)
+        with reader.building(place, item):
+            estimator = _estimator(item, place, reader)
+            scorers = ["decision_function", "predict_proba", "predict"]
+            if not hasattr(estimator, "fit") or not any(hasattr(estimator, name) for name in scorers):
+                raise InputError(
+                    f"{type(estimator).__name__} needs fit(X, Y) and one of {', '.join(scorers)}"
+                )
+            known = len(reader.mistakes.lines)
+            with reader.mistakes.at(place):
+                _check_values(estimator)
+            for key, grid in [("grid", item.grid or {}), ("sweep", item.sweep)]:
+                _check_grid(estimator, grid, f"{place}: {key}", reader)
+            if fixed := sorted(set(item.params) & set(item.grid or ())):
+                raise InputError(f"{', '.join(fixed)} cannot be in both params and grid")
+            if len(reader.mistakes.lines) > known:
+                continue
+            if not item.sweep:
+                planned.append(_planned(estimator, item, label, None, search))
+            for name, values in item.sweep.items():
+                for value in values:
+                    sweep, variant = (
+                        Sweep(of=label, parameter=name, value=value),
+                        configured(estimator, {name: value}),
+                    )
+                    planned.append(_planned(variant, item, f"{label} {name}={value}", sweep, search))
+    reader.require_distinct("methods", (method.info.label for method in planned))
+    return planned

@@ -1,0 +1,210 @@
+"""Checks a whole suite and lays out its cells."""
+
+import itertools
+import platform
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from mlbench.code.modules import code_behind
+from mlbench.errors import InputError, unknown
+from mlbench.hashing import digest
+from mlbench.registry import DISTRIBUTION, installed
+from mlbench.runner.cell import Setup
+from mlbench.runner.grading import Threshold
+from mlbench.runner.protocol import Protocol
+from mlbench.store.records import Cell, Manifest, TuningInfo
+from mlbench.suite import schema
+from mlbench.suite.conditions import plan_conditions
+from mlbench.suite.datasets import plan_datasets
+from mlbench.suite.items import Reader, base_name
+from mlbench.suite.methods import PlannedMethod, Search, plan_methods
+from mlbench.suite.metrics import plan_metrics
+from mlbench.suite.mistakes import Mistakes
+from mlbench.suite.source import Suite, read_suite
+
+MAX_CELLS = 1_000_000
+_FRAMEWORK = "mlbench.runner.cell"
+
+
+@dataclass(frozen=True)
+class Changes:
+    """What the command line or `run` changes in a suite. None keeps the suite's own."""
+
+    datasets: list[Any] | None = None
+    methods: list[Any] | None = None
+    metrics: list[Any] | None = None
+    noise: list[Any] | None = None
+    repeats: int | None = None
+    first_folds: int | None = None
+    tuning: str | None = None
+    budget: int | None = None
+
+
+@dataclass(frozen=True)
+class Plan:
+    name: str
+    folder: Path  # the suite's
+    manifest: Manifest
+    setup: Setup
+    datasets: dict[str, bytes]  # pickled rows, by digest
+    skipped: dict[str, str]  # why, by the method's label
+    installed_modules: list[str]  # those that a cluster's workers must have in the same version
+
+
+def _changed(section: type[schema.Section], table: dict[str, Any], **changes: Any) -> dict[str, Any]:
+    return section.respelt(table) | {key: value for key, value in changes.items() if value is not None}
+
+
+def _in_words(protocol: Protocol, repeats: int, folds: int) -> str:
+    stratified = "iteratively stratified " * protocol.stratified
+    if protocol.folds:
+        split = f"{stratified}{protocol.folds}-fold cross-validation"
+        split += f" (only the first {folds} of the folds)" * (folds < protocol.folds)
+    elif protocol.train_size:
+        split = f"{stratified}hold-out with {100 * protocol.train_size:g}% of the rows for training"
+    else:
+        split = "the published split"
+    kind = "transductive (test rows are given, unlabeled)" if protocol.transductive else "inductive"
+    scaling = "no" if protocol.scaling == "none" else protocol.scaling
+    return f"{split}, {repeats} repeat{'s' * (repeats > 1)}, {kind}, {scaling} scaling"
+
+
+def _control(suite: schema.SuiteSection, methods: list[PlannedMethod], reader: Reader) -> str | None:
+    """The control's label; None if there is none, or if it was narrowed away."""
+    if suite.control is None:
+        return None
+    for key in (lambda info: info.label, lambda info: info.label.lower(), lambda info: info.name.lower()):
+        found = [m.info.label for m in methods if key(m.info) in (suite.control, suite.control.lower())]
+        if len(found) == 1:
+            return found[0]
+    listed = [item for _, item in reader.items(schema.MethodItem, "methods", suite.methods)]
+    labels = [item.label or base_name("methods", item) for item in listed if not item.sweep]
+    if suite.control.lower() not in map(str.lower, labels):
+        reader.mistakes.add(
+            "control", unknown("method", suite.control, labels + [m.info.label for m in methods])
+        )
+    return None
+
+
+def _cells(manifest: Manifest, repeats: int, folds: int) -> list[Cell]:
+    axes = manifest.datasets, manifest.conditions, range(repeats), range(folds), manifest.methods
+    shared = manifest.framework_digest, manifest.protocol_digest
+    return [
+        Cell(
+            dataset=dataset.label,
+            noise=condition.label,
+            method=method.label,
+            repeat=repeat,
+            fold=fold,
+            key=digest(
+                (shared, dataset.digest, condition.digest, repeat, fold),
+                (method.params_digest, method.code_digest, method.tuning_digest),
+            ),
+        )
+        for dataset, condition, repeat, fold, method in itertools.product(*axes)
+    ]
+
+
+def make_plan(given: Suite, changes: Changes = Changes()) -> Plan:
+    """Raises one InputError with all the suite's mistakes."""
+    source = read_suite(given)
+    mistakes = Mistakes(source.shown)
+    reader = Reader(source.folder, mistakes)
+    suite = mistakes.parse(
+        schema.SuiteSection, _changed(schema.SuiteSection, source.table, metrics=changes.metrics), ""
+    )
+    for key, wanted in [("datasets", changes.datasets), ("methods", changes.methods), ("metrics", None)]:
+        if not (getattr(suite, key) if wanted is None else wanted):
+            mistakes.add(key, f'list one or more, as {key} = ["{next(iter(installed().entries[key]))}"]')  # type: ignore[index]
+
+    table = _changed(schema.ProtocolSection, suite.protocol, repeats=changes.repeats)
+    split = mistakes.parse(schema.ProtocolSection, table, "[protocol]")
+    protocol = Protocol(suite.seed, **split.model_dump(exclude={"split", "repeats"}))
+    folds = min(split.folds or 1, changes.first_folds or split.folds or 1)
+    threshold = Threshold(
+        **mistakes.parse(schema.ThresholdSection, suite.threshold, "[threshold]").model_dump()
+    )
+    statistics = mistakes.parse(schema.StatisticsSection, suite.statistics, "[statistics]")
+    metrics = plan_metrics(suite.metrics, threshold, reader)
+
+    table = suite.tuning if "tuning" in suite.model_fields_set else {"policy": "none"}
+    table = _changed(schema.TuningSection, table, policy=changes.tuning, budget=changes.budget)
+    tuning = mistakes.parse(schema.TuningSection, table, "[tuning]")
+    criteria = plan_metrics([tuning.metric], threshold, reader, "[tuning] metric")
+    search = Search(
+        budget=1 if tuning.policy == "none" else tuning.budget,
+        seed=suite.seed,
+        digest=digest(tuning.policy, tuning.folds, [criterion.info.key for criterion in criteria]),
+    )
+
+    conditions = plan_conditions(suite.noise, changes.noise, reader)
+    method_items = reader.narrowed(schema.MethodItem, "methods", suite.methods, changes.methods)
+    methods = plan_methods(method_items, search, reader)
+    control = _control(suite, methods, reader)
+    dataset_items = reader.narrowed(schema.DatasetItem, "datasets", suite.datasets, changes.datasets)
+    if (size := len(dataset_items) * len(conditions) * len(methods) * split.repeats * folds) > MAX_CELLS:
+        mistakes.add("", f"it has {size:,} cells; the limit is {MAX_CELLS:,}")
+    datasets = plan_datasets(dataset_items, protocol, reader)
+    mistakes.raise_if_any()
+
+    inductive = [] if protocol.transductive else methods
+    skipped = {
+        method.info.label: "it cannot score new rows; set transductive = true under [protocol]"
+        for method in inductive
+        if not method.abilities.new_rows
+    }
+    notes = [f"{label} is skipped: {reason}." for label, reason in skipped.items()]
+    starved = [m.info.label for m in inductive if m.abilities.unlabeled_rows and m.abilities.new_rows]
+    if (
+        starved
+        and not any(c.hides_rows for c in conditions)
+        and not any(d.has_unlabeled_rows for d in datasets)
+    ):
+        notes.append(
+            f"The semi-supervised {', '.join(starved)} get{'s' * (len(starved) == 1)} no unlabeled rows; "
+            'set transductive = true, or add the "unlabeled" noise.'
+        )
+    if tuning.policy == "none" and any(item.grid for _, item in method_items):
+        notes.append('The grids are not used, because the tuning policy is "none".')
+    if tuning.policy == "observed" and criteria[0].info.takes == "predictions":
+        notes.append(
+            f"Tuning by {criteria[0].info.label} on the given labels rewards any false labels among them."
+        )
+    if changes.budget and tuning.policy == "none":
+        raise InputError("--budget needs a tuning policy; add --tuning observed")
+
+    manifest = Manifest(
+        title=suite.title or source.name,
+        seed=suite.seed,
+        protocol=_in_words(protocol, split.repeats, folds),
+        protocol_digest=digest(protocol),
+        framework_digest=code_behind([_FRAMEWORK]).digest,
+        threshold=str(threshold),
+        tuning=TuningInfo(**tuning.model_dump(exclude={"metric"}), metric=criteria[0].info.label),
+        control=control,
+        **statistics.model_dump(),
+        datasets=[dataset.info for dataset in datasets],
+        conditions=[condition.info for condition in conditions],
+        methods=[method.info for method in methods],
+        metrics=[metric.info for metric in metrics],
+        notes=notes,
+        versions={"python": platform.python_version(), "mlbench": version(DISTRIBUTION)}
+        | {name: version(name) for name in ("numpy", "scipy", "scikit-learn")},
+        cells=[],
+    )
+    manifest.cells = _cells(manifest, split.repeats, folds)
+    setup = Setup(
+        protocol=protocol,
+        methods={method.info.label: method.recipe for method in methods},
+        conditions={condition.info.label: condition.chain for condition in conditions},
+        metrics={metric.info.key: metric.parcel for metric in metrics},
+        threshold=threshold,
+        tuning=manifest.tuning,
+        criterion=criteria[0].parcel,
+    )
+    targets = [installed().find("methods", item.name).target for _, item in method_items if item.name]
+    modules = [_FRAMEWORK, *(target.partition(":")[0] for target in targets)]
+    rows = {dataset.info.digest: dataset.pickled for dataset in datasets}
+    return Plan(source.name, source.folder, manifest, setup, rows, skipped, modules)

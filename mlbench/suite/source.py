@@ -1,0 +1,68 @@
+"""Finds and reads a suite: a built-in name, a TOML file or a mapping."""
+
+import re
+import tomllib
+from collections.abc import Mapping
+from importlib.resources import files
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from mlbench.errors import InputError
+from mlbench.registry import installed
+
+MAX_BYTES = 1_000_000
+
+Suite = str | PathLike[str] | Mapping[str, Any]
+
+
+class Source(NamedTuple):
+    table: dict[str, Any]
+    name: str  # the default title and output folder
+    shown: str  # in messages
+    folder: Path  # where its paths and modules resolve from
+
+
+def _parse(path: Path) -> dict[str, Any]:
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(MAX_BYTES + 1)
+        if len(text) > MAX_BYTES:
+            raise InputError(f"{path} is over {MAX_BYTES:,} characters, the limit for a suite file")
+        return tomllib.loads(text)
+    except OSError as error:
+        raise InputError(f"cannot read the suite {path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text; save the suite file as UTF-8") from None
+    except RecursionError:
+        raise InputError(f"{path} nests lists or tables too deeply") from None
+    except tomllib.TOMLDecodeError as error:
+        number = re.search(r"at line (\d+)", str(error))
+        line = text.split("\n")[int(number[1]) - 1].strip()[:200] if number else ""
+        raise InputError(f"{path} is not valid TOML: {error}\n  {line}{_hint(line)}".strip()) from None
+
+
+def _hint(line: str) -> str:
+    hints = {
+        r"\\": "write paths with / or in 'single quotes'",
+        r"[“”‘’]": 'use straight quotes (")',
+        r"=\s*\d+,\d": "write decimals with a point",
+        r"\b(True|False|TRUE|FALSE)\b": "write true and false in lower case",
+        r"=\s*\[?\s*(?!true|false)[A-Za-z]": 'put text in "quotes"',
+        r"^[^=\[\]\"']+$": "start a line of free text with #",
+    }
+    return next((f"\n  {hint}" for pattern, hint in hints.items() if re.search(pattern, line)), "")
+
+
+def read_suite(suite: Suite) -> Source:
+    if isinstance(suite, Mapping):
+        return Source(dict(suite), "suite", "the suite", Path.cwd())
+    path = Path(suite).expanduser()
+    if path.is_file():
+        return Source(_parse(path), path.stem, str(path), path.resolve().parent)
+    if path.suffix or len(path.parts) != 1:
+        raise InputError(f"there is no suite file {path}")
+    entry = installed().find("suites", str(suite))
+    package, _, file = entry.target.partition(":")
+    path = Path(str(files(package) / file))
+    return Source(_parse(path), entry.name, f"the suite {entry.name}", path.parent)
