@@ -5,12 +5,18 @@ from __future__ import annotations
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from mlbench.arrays import Array
 from mlbench.store.cells import Store
 from mlbench.store.records import Cell, Manifest, Record
+
+if TYPE_CHECKING:
+    from mlbench.report.drawing import Drawing
+    from mlbench.report.table import Table
+    from mlbench.stats.comparison import Comparison
 
 MISSING = "missing"  # the status of a planned cell that has not run, as in an interrupted run or one shard
 
@@ -49,6 +55,59 @@ class Results:
     def objective_history(self, cell: Cell) -> dict[str, Array]:
         """The objective at each step, by stage; empty if the method records none."""
         return self.store.read_history(cell.key, self.records[cell.key])
+
+    @cached_property
+    def comparisons(self) -> dict[tuple[str, str], Comparison]:
+        """The ranks and tests by (metric, noise condition)."""
+        from mlbench.report.comparing import of_metric
+
+        return {
+            (metric.label, condition.label): of_metric(self, metric, condition.label)
+            for condition in self.manifest.conditions
+            for metric in self.manifest.metrics
+        }
+
+    def statistics(self, metric: str | None = None, noise: str | None = None) -> Comparison:
+        """The ranks and tests of a metric (or "fit_seconds") under a noise condition.
+
+        Either name may be left out if the run has only one.
+        """
+        from mlbench.report.comparing import of_times
+        from mlbench.stats.choosing import choose
+
+        noise = choose("noise", noise, [condition.label for condition in self.manifest.conditions])
+        if metric == "fit_seconds":
+            return of_times(self, noise)
+        return self.comparisons[
+            choose("metric", metric, [each.label for each in self.manifest.metrics]), noise
+        ]
+
+    def table(self, metric: str | None = None, noise: str | None = None) -> Table:
+        """Mean ± std (rank). It shows itself in a notebook, and has `latex()`, `markdown()` and `frame`."""
+        return self.statistics(metric, noise).table()
+
+    def tables(self, metric: str | None = None, noise: str | None = None) -> dict[str, Table]:
+        """The report's tables by file name: all, or those that bear on a metric or noise condition."""
+        from mlbench.report.contents import named, sections
+
+        return named([table for part in sections(self, metric, noise) for table in part.tables])
+
+    def figures(self, metric: str | None = None, noise: str | None = None) -> dict[str, Drawing]:
+        """The report's matplotlib figures, chosen and named like `tables`."""
+        from mlbench.report.contents import named, sections
+
+        return named([figure for part in sections(self, metric, noise) for figure in part.figures])
+
+    def summary(self) -> str:
+        """What the command line prints."""
+        from mlbench.report.terminal import summary
+
+        return summary(self)
+
+    def __repr__(self) -> str:
+        from mlbench.report.terminal import digest
+
+        return digest(self)
 
 
 def load_results(folder: str | PathLike[str]) -> Results:

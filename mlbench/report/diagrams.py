@@ -1,0 +1,136 @@
+"""Critical-difference diagrams (Demšar 2006)."""
+
+from itertools import accumulate
+
+from matplotlib.collections import LineCollection
+from matplotlib.transforms import Affine2D
+
+from mlbench.report.drawing import ACCENT, BLUE, FAINT, INK, Drawing, depth, folded, style, widest
+from mlbench.report.wording import omissions, under
+from mlbench.stats.comparison import Comparison
+
+MARGIN, AXIS_Y, BAR_STEP, ELBOW = 4, 38, 4.5, 10
+
+
+class _Diagram(Drawing):
+    """A rank axis with the better half of the methods named to its left and the rest to its right."""
+
+    def __init__(self, kind: str, caption: str, comparison: Comparison, bars: int) -> None:
+        self.ranks, self.k = comparison.average_ranks, len(comparison.average_ranks)
+        labels = {method: folded(f"{method} ({rank:.2f})") for method, rank in self.ranks.items()}
+        names, half = list(labels), (self.k + 1) // 2
+        sides = names[:half], names[half:][::-1]
+        top = AXIS_Y + 8 + BAR_STEP * bars
+        tops = [list(accumulate((depth(labels[name]) for name in side), initial=top)) for side in sides]
+        left, right = (MARGIN + widest(labels[name] for name in side) + 3 + ELBOW for side in sides)
+        self.left, self.length = left, min(130 + 8 * self.k, 280)
+        self.places = {
+            name: (number, (ys[i] + ys[i + 1]) / 2, labels[name])
+            for number, (side, ys) in enumerate(zip(sides, tops, strict=True))
+            for i, name in enumerate(side)
+        }
+        self.strokes: list[tuple[list[tuple[float, float]], float, str]] = []
+        scope = f"{comparison.metric}{under(comparison.noise)}"
+        super().__init__(
+            f"{kind} {comparison.metric} {comparison.noise}",
+            " ".join([f"{kind} diagram: {scope}.", caption, *omissions(comparison)]),
+            left + self.length + right,
+            max(ys[-1] for ys in tops) + MARGIN,
+        )
+
+    def x(self, rank: float) -> float:
+        return self.left + self.length * (min(max(rank, 1), self.k) - 1) / (self.k - 1)
+
+    def span(self, low: float, high: float, y: float, width: float, colour: str, overhang: float = 0) -> None:
+        self.strokes.append(([(self.x(low) - overhang, y), (self.x(high) + overhang, y)], width, colour))
+
+    def tick(self, rank: float, top: float, bottom: float, colour: str = INK) -> None:
+        self.strokes.append(([(self.x(rank), top), (self.x(rank), bottom)], 0.7, colour))
+
+    def ruler(self, low: float, high: float, text: str) -> None:
+        """A labelled interval above the axis, with no end mark where the axis cuts it short."""
+        self.span(low, high, 17, 0.9, INK)
+        for end in (low, high):
+            if 1 <= end <= self.k:
+                self.tick(end, 14.5, 19.5)
+        half = widest([text]) / 2 + MARGIN
+        self.write(min(max((self.x(low) + self.x(high)) / 2, half), self.width - half), 8, text, ha="center")
+
+    def finish(self, colours: dict[str, str]) -> Drawing:
+        """Draw the axis and the methods, and over them the strokes collected so far."""
+        on_top, self.strokes = self.strokes, []
+        self.span(1, self.k, AXIS_Y, 0.7, INK)
+        step = 1 if self.k <= 14 else 2 if self.k <= 28 else 5 * (self.k // 70 + 1)
+        for rank in range(1, self.k + 1):
+            numbered = (rank - 1) % step == 0
+            self.tick(rank, AXIS_Y - (4 if numbered else 2), AXIS_Y)
+            if numbered:
+                self.write(self.x(rank), AXIS_Y - 10, str(rank), ha="center")
+        for method, (side, y, label) in self.places.items():
+            x, colour = self.x(self.ranks[method]), colours.get(method, INK)
+            end = self.left + (self.length + ELBOW if side else -ELBOW)
+            self.strokes.append(([(x, AXIS_Y), (x, y), (end, y)], 0.6, colour))
+            self.write(
+                end + (3 if side else -3), y, label, ha="left" if side else "right", va="center", color=colour
+            )
+        lines, widths, inks = zip(*self.strokes, *on_top, strict=True)
+        downward = Affine2D().scale(1 / 72, -1 / 72).translate(0, self.height / 72) + self.dpi_scale_trans
+        self.add_artist(LineCollection(lines, linewidths=widths, colors=inks, transform=downward))
+        return self
+
+
+def _unclaimed(comparison: Comparison) -> str:
+    return "" if comparison.rejected else " Friedman's test does not reject, so no difference is claimed."
+
+
+def _label(comparison: Comparison, difference: float) -> str:
+    return f"CD = {difference:.2f}{'' if comparison.rejected else ' (Friedman does not reject)'}"
+
+
+def nemenyi(comparison: Comparison, difference: float) -> Drawing:
+    ranks, ends, bars = comparison.average_ranks, [], []
+    for group in comparison.nemenyi_groups:
+        low, high = ranks[group[0]], ranks[group[-1]]
+        level = next((i for i, end in enumerate(ends) if low - end > 0.05 * len(ranks)), len(ends))
+        ends[level : level + 1] = [high]
+        bars.append((low, high, level))
+    caption = (
+        f"Average ranks; a bar joins methods that do not differ significantly at α = {comparison.alpha:g}."
+    )
+    diagram = _Diagram("Nemenyi", caption + _unclaimed(comparison), comparison, len(ends))
+    diagram.ruler(1, 1 + difference, _label(comparison, difference))
+    for low, high, level in bars:
+        diagram.span(low, high, AXIS_Y + 6 + BAR_STEP * level, 2.2, BLUE, overhang=2)
+    return diagram.finish({})
+
+
+def bonferroni_dunn(comparison: Comparison, difference: float) -> Drawing:
+    control = comparison.control or ""
+    after = "" if control == comparison.named_control else " (chosen after the fact)"
+    caption = (
+        f"Average ranks; the bar reaches one critical difference to either side of the control, {control}{after}. "
+        + (
+            f"Methods beyond it differ from the control at α = {comparison.alpha:g}."
+            if comparison.rejected
+            else ""
+        )
+    )
+    diagram = _Diagram("Bonferroni-Dunn", caption.strip() + _unclaimed(comparison), comparison, 1)
+    centre = comparison.average_ranks[control]
+    reach = difference if centre <= (diagram.k + 1) / 2 else -difference
+    diagram.ruler(*sorted([centre, centre + reach]), _label(comparison, difference))
+    diagram.span(
+        centre - difference, centre + difference, AXIS_Y + 6, 2.2, BLUE if comparison.rejected else FAINT
+    )
+    return diagram.finish({control: BLUE} | dict.fromkeys(comparison.bonferroni_dunn, ACCENT))
+
+
+def diagrams(comparison: Comparison) -> list[Drawing]:
+    """None for two methods, whose average ranks say it all."""
+    if comparison.cd_nemenyi is None or comparison.cd_bonferroni_dunn is None or len(comparison.methods) < 3:
+        return []
+    with style():
+        return [
+            nemenyi(comparison, comparison.cd_nemenyi),
+            bonferroni_dunn(comparison, comparison.cd_bonferroni_dunn),
+        ]

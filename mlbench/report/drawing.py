@@ -1,0 +1,108 @@
+"""The style that all figures share, and their SVG and PDF files.
+
+Figures are laid out by hand, in points: a layout engine would draw each one several times.
+"""
+
+import io
+import re
+import textwrap
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from typing import Any
+
+import matplotlib
+from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import text_to_path
+
+from mlbench.report import escape
+
+FONT_SIZE = 9
+LINE = 11.5  # from one line of text to the next
+INK, FAINT, ACCENT, BLUE = "#1a1a1a", "#8c8c8c", "#b3400f", "#0b62a4"
+_FONTS = ["STIXGeneral", "Times New Roman", "Times", "Liberation Serif"]  # matplotlib ships the first
+_STYLE: Any = {
+    "font.family": "serif",
+    "font.serif": _FONTS,
+    "font.size": FONT_SIZE,
+    "text.usetex": False,
+    "text.parse_math": True,
+    "text.color": INK,
+    "pdf.fonttype": 42,  # publishers refuse Type 3
+    "svg.fonttype": "none",
+    "savefig.bbox": None,
+    "figure.autolayout": False,
+    "figure.constrained_layout.use": False,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.linewidth": 0.6,
+    "axes.formatter.useoffset": False,
+    "lines.linewidth": 1.1,
+    "lines.markersize": 4,
+    **{f"{axis}tick.major.{key}": value for axis in "xy" for key, value in (("width", 0.6), ("size", 2.5))},
+}
+
+
+@contextmanager
+def style() -> Iterator[None]:
+    """Also a decorator. A glyph that the font lacks is a box in the PDF, which needs no warning."""
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", r"Glyph \d+|Matplotlib currently does not support")
+        yield
+
+
+class Drawing(Figure):
+    """A matplotlib figure with a name and a caption, measured in points."""
+
+    def __init__(self, name: str, caption: str, width: float, height: float) -> None:
+        super().__init__(figsize=(width / 72, height / 72), dpi=72, facecolor="white")
+        self.name, self.caption, self.width, self.height = name, caption, width, height
+
+    def write(self, x: float, y: float, text: str, **options: Any) -> None:
+        """Text at a distance from the top left corner."""
+        self.text(x / self.width, 1 - y / self.height, literal(text), **({"va": "center_baseline"} | options))
+
+    @style()
+    def export(self, kind: str) -> bytes:
+        """The same bytes every time, as "svg" or "pdf"."""
+        buffer = io.BytesIO()
+        stamps = ["Date", "Creator", "Format", "Type"] if kind == "svg" else ["CreationDate"]
+        with matplotlib.rc_context({"svg.hashsalt": self.name}):
+            self.savefig(buffer, format=kind, metadata=dict.fromkeys(stamps))
+        return buffer.getvalue()
+
+    def _repr_svg_(self) -> str:
+        return inline(self.export("svg"))
+
+
+def inline(svg: bytes) -> str:
+    """An SVG file as an element of a page, without the ids and the style that it would share with others."""
+    text = svg.decode()
+    return re.sub(r'(?<=<g) id="[^"]*"|<style.*?</style>', "", text[text.index("<svg") :])
+
+
+def literal(text: str) -> str:
+    """Dollar signs would start mathematics."""
+    return text.replace("$", r"\$")
+
+
+def folded(text: str, characters: int = 40) -> str:
+    """A name on as many lines as it needs."""
+    return textwrap.fill(escape.line(text), characters)
+
+
+@lru_cache(4096)
+def _line_width(text: str) -> float:
+    font = FontProperties(family=_FONTS[0], size=FONT_SIZE)
+    return text_to_path.get_text_width_height_descent(text, font, ismath=False)[0]
+
+
+def widest(texts: Iterable[str]) -> float:
+    """In points, with room for a viewer's substitute font."""
+    return 1.06 * max((_line_width(line) for text in texts for line in text.splitlines()), default=0)
+
+
+def depth(text: str) -> float:
+    return LINE * (text.count("\n") + 1)

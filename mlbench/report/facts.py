@@ -1,0 +1,206 @@
+"""What a report states about the run itself: protocol, tuning, data, noise, methods and failures."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from statistics import fmean
+from typing import TYPE_CHECKING
+
+
+from mlbench.report.table import Table
+from mlbench.report.tables import NONE, scores_table
+from mlbench.report.wording import count, listed, under
+from mlbench.stats.comparison import Comparison
+from mlbench.stats.scores import GAPS
+from mlbench.store.records import Cell, Manifest, MetricInfo, Record
+
+if TYPE_CHECKING:
+    from mlbench.results import Results
+
+DEFAULTS = {
+    "authors": "Authors' defaults",
+    "ours": "mlbench's defaults",
+    "self-tuned": "Self-tuned",
+    "": "Origin of defaults not declared",
+}
+VALIDATION = {
+    "observed": "{folds}-fold validation on the weak labels only",
+    "clean": "{folds}-fold validation on the true labels of the training rows",
+    "oracle": "the test set itself, so these figures are an upper bound, not an estimate of performance",
+}
+
+
+def sentence(text: str) -> str:
+    return text[:1].upper() + text[1:].rstrip(".") + "."
+
+
+def finished(results: Results) -> Iterator[tuple[Cell, Record]]:
+    for cell in results.manifest.cells:
+        record = results.records.get(cell.key)
+        if record and record.status == "ok":
+            yield cell, record
+
+
+def tuning(manifest: Manifest) -> str:
+    """The note that every table of results carries."""
+    policy = manifest.tuning
+    if policy.policy != "none":
+        fixed = [method.label for method in manifest.methods if method.candidates <= 1]
+        return (
+            f"Tuning: {policy.policy} (the best of up to {count(policy.budget, 'setting')} per method, by "
+            f"{policy.metric} over {VALIDATION[policy.policy].format(folds=policy.folds)})."
+            + (f" Run with one setting only: {listed(fixed)}." if fixed else "")
+        )
+    whose = defaultdict(list)
+    for method in manifest.methods:
+        origin = "Set in the suite" if method.params else DEFAULTS.get(method.defaults, DEFAULTS[""])
+        whose[origin].append(method.sweep.of if method.sweep else method.label)
+    return " ".join(
+        ["Tuning: none.", *(f"{origin}: {listed(dict.fromkeys(names))}." for origin, names in whose.items())]
+    )
+
+
+def conventions(results: Results, metric: MetricInfo, noise: str) -> list[str]:
+    """How a metric was computed under a condition, and where it was undefined."""
+    manifest, notes = results.manifest, []
+    if "coverage" in metric.label:
+        notes.append("Coverage counts from 0 (scikit-learn's counts from 1).")
+    if metric.takes == "predictions":
+        notes.append(f"Thresholding: {manifest.threshold.rstrip('.') or 'the rule of each method'}.")
+    skipped: dict[str, list[int]] = defaultdict(list)
+    undefined: Counter[str] = Counter()
+    for cell, record in finished(results):
+        if cell.noise == noise and (value := record.metrics.get(metric.key)):
+            skipped[cell.dataset].append(value.skipped)
+            undefined[cell.dataset] += value.value is None
+    unit = (
+        "Labels"
+        if "macro" in metric.label
+        else "Rows"
+        if re.search(ROW_WISE, metric.label)
+        else "Rows or labels"
+    )
+    if named := [
+        f"{dataset} {round(fmean(counts), 1):g}" for dataset, counts in skipped.items() if any(counts)
+    ]:
+        notes.append(f"{unit} skipped per split, as the metric is undefined on them: {', '.join(named)}.")
+    if named := [f"{dataset} {n} of {len(skipped[dataset])}" for dataset, n in undefined.items() if n]:
+        notes.append(f"Cells without a defined value, which no mean includes: {', '.join(named)}.")
+    return notes
+
+
+ROW_WISE = "^(ranking_loss|one_error|(normalized_)?coverage|average_precision|precision_at_k|ndcg|example_f1)"
+
+
+def problems(results: Results) -> list[tuple[str, str]]:
+    """A sentence for each cause of cells without a result, with the first traceback and output."""
+    groups: dict[tuple[str, str, str], list[Cell]] = defaultdict(list)
+    for cell in results.manifest.cells:
+        if (record := results.records.get(cell.key)) and record.status != "ok":
+            groups[cell.method, record.status, record.reason].append(cell)
+    found = []
+    for (method, status, reason), cells in groups.items():
+        record, where = results.records[cells[0].key], listed(dict.fromkeys(cell.dataset for cell in cells))
+        outcome = "was skipped" if status == "skipped" else GAPS[status]
+        text = (
+            f"{method} {outcome} in {count(len(cells), 'cell')} on {where}{f': {reason}' if reason else '.'}"
+        )
+        found.append((text, "\n".join(filter(None, [record.traceback, record.output]))))
+    return found
+
+
+def progress(results: Results) -> str:
+    """How many cells have each outcome."""
+    tally = Counter(results.frame["status"])
+    parts = [f"{tally[status]:,} {word}" for status, word in ({"ok": "ok"} | GAPS).items() if tally[status]]
+    rest = " Run the suite again to finish them." if tally["missing"] else ""
+    return f"{count(tally.total(), 'cell')}: {', '.join(parts)}.{rest}"
+
+
+def times_table(times: Comparison) -> Table:
+    table = scores_table(times, against_control=False)
+    table.name, table.title = f"times {times.noise}", f"Seconds for the final fit{under(times.noise)}"
+    return table
+
+
+def datasets_table(manifest: Manifest) -> Table:
+    real = any(dataset.candidate_cardinality is not None for dataset in manifest.datasets)
+    rows = []
+    for dataset in manifest.datasets:
+        sizes = [f"{n:,}" for n in (dataset.rows, dataset.features, dataset.labels)]
+        given = NONE if dataset.candidate_cardinality is None else f"{dataset.candidate_cardinality:.2f}"
+        density = dataset.cardinality / max(dataset.labels, 1)
+        rows.append([dataset.label, *sizes, f"{dataset.cardinality:.2f}", f"{density:.3f}", *[given] * real])
+    header = [
+        "Dataset",
+        "Rows",
+        "Features",
+        "Labels",
+        "Cardinality",
+        "Density",
+        *["Candidates per row"] * real,
+    ]
+    return Table(
+        "datasets", "Datasets", header, rows, notes=["Cardinality is the mean number of true labels per row."]
+    )
+
+
+def noise_tables(results: Results) -> list[Table]:
+    """The rates that the noise models really produced."""
+    rates: dict[tuple[str, str], dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    seen = set()
+    for cell, record in finished(results):
+        if (split := (cell.noise, cell.dataset, cell.repeat, cell.fold)) not in seen:
+            seen.add(split)
+            for quantity, rate in record.realised_noise.items():
+                rates[cell.noise, quantity][cell.dataset].append(rate)
+    rows = []
+    for (noise, quantity), by_dataset in rates.items():
+        means = [fmean(values) for values in by_dataset.values()]
+        rows.append([noise, quantity, *(f"{summary(means):.3f}" for summary in (fmean, min, max))])
+    header = ["Condition", "Quantity", "Mean", "Lowest", "Highest"]
+    notes = ["Averaged over the splits of each dataset; the columns are over the datasets."]
+    return [Table("noise", "Realised noise", header, rows, notes=notes, words=(0, 1))] if rows else []
+
+
+def _settings(params: dict[str, object]) -> str:
+    return ", ".join(f"{name} = {value}" for name, value in params.items())
+
+
+def methods_table(results: Results) -> Table:
+    manifest = results.manifest
+    chosen: dict[str, Counter[str]] = defaultdict(Counter)
+    seconds = defaultdict(list)
+    for cell, record in finished(results):
+        chosen[cell.method][_settings(record.chosen) or "defaults"] += 1
+        seconds[cell.method].append(record.tuning_seconds or 0.0)
+    header, rows = ["Method", "Fidelity", "Defaults", "Set in the suite"], []
+    tuned = manifest.tuning.policy != "none"
+    for method in manifest.methods:
+        origin = {"authors": "the authors'", "ours": "mlbench's"}.get(method.defaults, method.defaults)
+        row = [method.label, method.fidelity or NONE, origin or NONE, _settings(method.params) or NONE]
+        if tuned:
+            tally = chosen[method.label]
+            usual = [f"{text} ({n} of {tally.total()})" for text, n in tally.most_common(1)] or [NONE]
+            row += [*usual, str(method.candidates), f"{fmean(seconds[method.label] or [0]):.2f}"]
+        rows.append(row)
+    header += ["Chosen most often", "Settings tried", "Tuning seconds per cell"] * tuned
+    return Table("methods", "Methods", header, rows, notes=[tuning(manifest)], words=range(5))
+
+
+def adaptations(results: Results) -> list[str]:
+    """What the adapter did for methods that do not handle something."""
+    methods: dict[str, dict[str, None]] = defaultdict(dict)
+    for cell, record in finished(results):
+        for change in record.adapted:
+            methods[change][cell.method] = None
+    return [f"The adapter {change} for {listed(names)}." for change, names in methods.items()]
+
+
+def bibliography(manifest: Manifest) -> str:
+    """Each BibTeX entry of the methods and datasets once."""
+    citations = [each.citation for each in manifest.methods] + [each.citation for each in manifest.datasets]
+    entries = (entry.strip() for text in citations for entry in re.split(r"(?m)^\s*(?=@\w+\s*\{)", text))
+    return "\n\n".join(dict.fromkeys(filter(None, entries)))

@@ -1,0 +1,68 @@
+"""The files of a report, as bytes by relative path."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from mlbench.report import escape, facts, tables
+from mlbench.report.contents import named, sections
+from mlbench.report.diagrams import diagrams
+from mlbench.report.drawing import Drawing
+from mlbench.report.page import page
+from mlbench.report.table import Table, latex_document
+from mlbench.stats.comparison import Comparison
+
+if TYPE_CHECKING:
+    from mlbench.results import Results
+
+
+def table_files(items: Sequence[Table]) -> dict[str, bytes]:
+    """Each table in Markdown, CSV and LaTeX, and a document that sets them all."""
+    by_stem = named(items)
+    files = {"tables/all.tex": latex_document(list(by_stem)).encode()}
+    for stem, table in by_stem.items():
+        files[f"tables/{stem}.md"] = table.markdown().encode()
+        files[f"tables/{stem}.csv"] = table.csv().encode("utf-8-sig")  # or Excel garbles the ± sign
+        files[f"tables/{stem}.tex"] = table.latex().encode()
+    return files
+
+
+def figure_files(figures: Sequence[Drawing]) -> dict[str, bytes]:
+    """Each figure in SVG and PDF, and their captions."""
+    files = {}
+    for stem, figure in named(figures).items():
+        files |= {f"figures/{stem}.{kind}": figure.export(kind) for kind in ("svg", "pdf")}
+    captions = "".join(f"- `{figure.name}`: {escape.markdown(figure.caption)}\n" for figure in figures)
+    return files | {"figures/captions.md": (captions or "These results give no figure.\n").encode()}
+
+
+def render_comparisons(comparisons: Sequence[Comparison], further: Sequence[Table]) -> dict[str, bytes]:
+    """The tables and diagrams of `mlbench compare`."""
+    own = [table for each in comparisons for table in (each.table(), *tables.post_hoc_tables(each))]
+    overviews = [
+        table for group in tables.by_noise(comparisons) for table in tables.overview_tables(group, [])
+    ]
+    figures = [figure for each in comparisons for figure in diagrams(each)]
+    return table_files([*overviews, *own, *further]) | figure_files(figures)
+
+
+def results_csv(results: Results) -> bytes:
+    frame = results.frame[results.frame["status"] != "missing"]
+    safe = {name: frame[name].map(escape.spreadsheet) for name in ("dataset", "noise", "method", "reason")}
+    return (
+        frame.assign(**safe)
+        .rename(columns=escape.spreadsheet)
+        .to_csv(index=False, lineterminator="\n")
+        .encode()
+    )
+
+
+def render(results: Results) -> dict[str, bytes]:
+    """`results.csv`, `report.html`, `tables/` and `figures/`. Nothing is written."""
+    parts = list(sections(results))
+    files = table_files([table for part in parts for table in part.tables])
+    files |= figure_files([figure for part in parts for figure in part.figures])
+    if bibliography := facts.bibliography(results.manifest):
+        files["tables/references.bib"] = f"{bibliography}\n".encode()
+    return {"results.csv": results_csv(results), "report.html": page(results, parts, files).encode(), **files}

@@ -1,0 +1,137 @@
+"""A finished table, and how it is written as text, Markdown, CSV, LaTeX and HTML."""
+
+import csv
+import io
+import textwrap
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+import pandas as pd
+from tabulate import tabulate
+
+from mlbench.report import escape
+
+WIDTH = 120  # characters in the terminal
+LATEX_WIDTH, LATEX_ROWS = 165, 40  # what one float holds legibly
+
+
+class Marked(str):
+    """A cell with emphasis."""
+
+    mark: str
+
+    def __new__(cls, text: str, mark: Literal["best", "second", "gap", ""]) -> "Marked":
+        cell = super().__new__(cls, text)
+        cell.mark = mark
+        return cell
+
+
+@dataclass(repr=False)
+class Table:
+    name: str
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+    footer: list[list[str]] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    words: Sequence[int] = (0,)  # the columns that are aligned left
+
+    @property
+    def frame(self) -> pd.DataFrame:
+        """The cells as text, indexed by the first column."""
+        cells = [[str(cell) for cell in row] for row in self.rows + self.footer]
+        return pd.DataFrame([row[1:] for row in cells], [row[0] for row in cells], self.header[1:])
+
+    def _blocks(self, width: int) -> Iterator[list[int]]:
+        """Runs of columns that fit a width, each led by the first column."""
+        sizes = [
+            max(map(len, column)) + 2 for column in zip(self.header, *self.rows, *self.footer, strict=True)
+        ]
+        block = [0]
+        for column in range(1, len(sizes)):
+            if len(block) > 1 and sum(sizes[i] for i in [*block, column]) > width + 2:
+                yield block
+                block = [0]
+            block.append(column)
+        yield block
+
+    def _tabulate(self, columns: Sequence[int], write: Callable[[str], str], style: str) -> str:
+        header, *rows = ([write(row[i]) for i in columns] for row in [self.header, *self.rows, *self.footer])
+        align = ["left" if i in self.words else "right" for i in columns]
+        return tabulate(rows, header, style, disable_numparse=True, colalign=align if rows else None)
+
+    def text(self, notes: int | None = None) -> str:
+        """For a terminal, with all notes or the first few; a wide table continues below."""
+        blocks = "\n\n".join(self._tabulate(block, escape.line, "simple") for block in self._blocks(WIDTH))
+        return "\n".join([wrap(self.title), blocks, wrap(" ".join(self.notes[:notes]))]).rstrip()
+
+    def markdown(self) -> str:
+        write = _writer(escape.markdown, best="**{}**", second="<ins>{}</ins>")
+        grid = self._tabulate(range(len(self.header)), write, "pipe")
+        notes = escape.markdown(" ".join(self.notes))
+        return f"**{escape.markdown(self.title)}**\n\n{grid}\n\n{notes}\n"
+
+    def csv(self) -> str:
+        """The cells as printed, then the title and the notes as a comment line."""
+        buffer = io.StringIO()
+        rows = [self.header, *self.rows, *self.footer, [" ".join([f"# {self.title}.", *self.notes])]]
+        csv.writer(buffer, lineterminator="\n").writerows(map(escape.spreadsheet, row) for row in rows)
+        return buffer.getvalue()
+
+    def latex(self) -> str:
+        """Floats that need `booktabs` and `graphicx`; a large table continues in further ones."""
+        write = _writer(escape.latex, best=r"\textbf{{{}}}", second=r"\underline{{{}}}")
+
+        def lines(rows: list[list[str]], columns: list[int]) -> list[str]:
+            return [" & ".join(write(row[i]) for i in columns) + r" \\" for row in rows]
+
+        starts, parts = range(0, max(len(self.rows), 1), LATEX_ROWS), []
+        for columns in self._blocks(LATEX_WIDTH):
+            for start in starts:
+                footer = lines(self.footer if start == starts[-1] else [], columns)
+                caption = f"{self.title} (continued)." if parts else " ".join([f"{self.title}.", *self.notes])
+                parts += [
+                    r"\begin{table*}[tp]",
+                    r"\centering\small",
+                    rf"\caption[{{{escape.latex(self.title)}}}]{{{escape.latex(caption)}}}",
+                    *([] if parts else [rf"\label{{tab:{escape.file_names([self.name])[0]}}}"]),
+                    r"\smallskip\setlength{\tabcolsep}{4pt}",
+                    r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+                    rf"\begin{{tabular}}{{{''.join('l' if i in self.words else 'r' for i in columns)}}}",
+                    *[r"\toprule", *lines([self.header], columns), r"\midrule"],
+                    *lines(self.rows[start : start + LATEX_ROWS], columns),
+                    *([r"\midrule", *footer] if footer else []),
+                    *[r"\bottomrule", r"\end{tabular}}", r"\end{table*}"],
+                ]
+        return "\n".join(parts) + "\n"
+
+    def html(self) -> str:
+        from mlbench.report.page import table_html
+
+        return table_html(self)
+
+    _repr_html_ = html
+
+    def __repr__(self) -> str:
+        return self.text()
+
+
+def _writer(escaped: Callable[[str], str], **patterns: str) -> Callable[[str], str]:
+    return lambda cell: patterns.get(getattr(cell, "mark", ""), "{}").format(escaped(cell))
+
+
+def wrap(text: str) -> str:
+    return textwrap.fill(escape.line(text), WIDTH, break_on_hyphens=False, break_long_words=False)
+
+
+def latex_document(stems: Sequence[str]) -> str:
+    """Sets the tables that lie beside it."""
+    return "\n".join([
+        r"\documentclass{article}",
+        r"\usepackage[margin=15mm]{geometry}",
+        r"\usepackage{booktabs,graphicx}",
+        r"\begin{document}",
+        *(rf"\input{{{stem}.tex}}\clearpage" for stem in stems),
+        "\\end{document}\n",
+    ])  # fmt: skip

@@ -1,0 +1,85 @@
+"""Reads a table of results as text cells, and a cell such as `0.647±.029 (2)` as numbers."""
+
+import math
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import pandas as pd
+
+from mlbench.errors import InputError
+from mlbench.files import decode, excerpt, read_bytes
+from mlbench.tabular import MISSING, parse_sheet, to_number
+
+_PLUS_MINUS = r"±|\+/?[-−]|\$?\\pm\$?"
+_EMPHASIS = re.compile(r"\\(?:textbf|mathbf|underline|bf)|</?ins>|[{}*•◦●○†‡]")
+_CELL = re.compile(rf"(?P<mean>.*?)(?:(?:{_PLUS_MINUS})(?P<std>.*?))?(?:(?<=[\d%\s])\([\d.,\s]*\))?")
+_ANNOTATION = re.compile(
+    rf"[ \xa0]?(?:(?:{_PLUS_MINUS})[ \xa0]?\d*(?:\.\d+|,\d+(?![\d.]* ?[±+]))?%?|\([\d.,]*\))"
+)
+_LONGEST = 100  # characters in a cell that holds a number
+_STATUSES = {
+    "failed": "failed",
+    "error": "failed",
+    "oom": "failed",
+    "timeout": "timeout",
+    "timed out": "timeout",
+}
+_STATUSES |= {
+    "skipped": "skipped",
+    "not run": "missing",
+    "missing": "missing",
+    "undefined": "ok",
+    "no value": "",
+}
+_STATUSES |= dict.fromkeys([*MISSING, "-", "--", "–", "—", "none"], "")
+
+
+@dataclass
+class Grid:
+    cells: pd.DataFrame  # text, indexed by where each row stands, as "line 3"
+    decimal: str = "."
+
+
+def from_file(path: Path) -> Grid:
+    text = decode(read_bytes(path))
+    # The layout is told from the numbers, so it is found in a copy whose cells are bare numbers.
+    bare = parse_sheet(_ANNOTATION.sub("", _EMPHASIS.sub("", text)))
+    rows = dict(replace(bare, text=text, first_line=max(bare.titles, default=0) + 1).rows())
+    header, *body = rows.values()
+    return Grid(pd.DataFrame(body, [f"line {line}" for line in rows][1:], header, dtype=object), bare.decimal)
+
+
+def from_frame(frame: pd.DataFrame) -> Grid:
+    if any(frame.index.names) or not pd.api.types.is_integer_dtype(frame.index):
+        frame = frame.reset_index(
+            names=[name or "dataset" for name in frame.index.names], allow_duplicates=True
+        )
+    rows = [["" if pd.isna(cell) else str(cell).strip() for cell in row] for row in frame.to_numpy(object)]
+    header = [
+        str(name[-1] if isinstance(name, tuple) and name[-1] else name).strip() for name in frame.columns
+    ]
+    return Grid(pd.DataFrame(rows, [f"row {i + 1}" for i in range(len(rows))], header, dtype=object))
+
+
+def read_status(cell: str) -> str:
+    """A word that the runner would use; any other is kept, in lower case."""
+    return _STATUSES.get(cell.lower(), cell.lower())
+
+
+def _number(text: str, decimal: str, percent: bool) -> float | None:
+    value = to_number(text.strip("%$ \xa0"), decimal)
+    return None if value is None or not math.isfinite(value) else value / (100 if percent else 1)
+
+
+def read_value(cell: str, decimal: str, place: str) -> tuple[float, float, str]:
+    """The mean, the standard deviation and a status. A rank in brackets and emphasis are passed over."""
+    word = cell.partition("(")[0].strip().lower() or cell
+    if word in _STATUSES:
+        return math.nan, math.nan, _STATUSES[word]
+    parts = _CELL.fullmatch(_EMPHASIS.sub("", cell).strip("$ ")) if len(cell) <= _LONGEST else None
+    if parts:
+        mean, std = (_number(parts[name] or "", decimal, "%" in cell) for name in ("mean", "std"))
+        if mean is not None and (std is not None or (parts["std"] or "").strip().lower() in MISSING):
+            return mean, math.nan if std is None else std, ""
+    raise InputError(f"{place}: {excerpt(cell)} is not a number, or mean ± std")

@@ -1,0 +1,108 @@
+"""Rank tests for k methods on N datasets (Demšar 2006), as functions of plain arrays."""
+
+import math
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from scipy import special
+
+from mlbench.arrays import Array
+
+ROUNDING = 1e-12  # means this close, relative to their size, differ only in how they were summed
+
+
+def same(a: Array, b: Array) -> Array:
+    """Whether values are equal but for floating-point rounding."""
+    return np.isclose(a, b, rtol=ROUNDING, atol=0) | np.isclose(b, a, rtol=ROUNDING, atol=0)
+
+
+def rank_rows(losses: Array) -> Array:
+    """Rank 1 for the lowest value of each row; ties share their average rank."""
+    order = np.argsort(losses, axis=1)
+    ordered = np.take_along_axis(losses, order, axis=1)
+    place = np.arange(1, losses.shape[1] + 1)
+    steps = np.pad(~same(ordered[:, 1:], ordered[:, :-1]), ((0, 0), (1, 1)), constant_values=True)
+    first = np.maximum.accumulate(np.where(steps[:, :-1], place, 0), axis=1)
+    last = np.minimum.accumulate(np.where(steps[:, 1:], place, np.inf)[:, ::-1], axis=1)[:, ::-1]
+    ranks = np.empty(losses.shape)
+    np.put_along_axis(ranks, order, (first + last) / 2, axis=1)
+    return ranks
+
+
+@dataclass(frozen=True)
+class Friedman:
+    """Friedman's test without tie correction, in the F form of Iman and Davenport."""
+
+    chi_square: float
+    statistic: float  # infinite if every dataset gives the same strict order
+    critical_value: float
+    p_value: float
+    exact: bool  # whether p is an exact probability, not a tail of the F distribution
+
+
+def friedman(ranks: Array, alpha: float) -> Friedman:
+    """Needs two methods and two datasets. Two methods, or one order throughout, get an exact p."""
+    N, k = ranks.shape
+    # Sums of half-integers are exact, and so is the comparison with the largest possible spread.
+    spread = float(((ranks.sum(axis=0) - N * (k + 1) / 2) ** 2).sum())
+    largest = N**2 * k * (k**2 - 1) / 12
+    statistic = (N - 1) * spread / (largest - spread) if spread < largest else math.inf
+    degrees = k - 1, (k - 1) * (N - 1)
+    if k == 2:
+        wins, losses = (ranks == 1).sum(axis=0)
+        p = min(1, 2 * special.bdtr(min(wins, losses), wins + losses, 0.5))
+    elif spread == largest:
+        p = math.exp((1 - N) * math.lgamma(k + 1))
+    else:
+        p = special.fdtrc(*degrees, statistic)
+    critical = float(special.fdtri(*degrees, 1 - alpha))
+    return Friedman(
+        N * (k - 1) * spread / largest, statistic, critical, float(p), k == 2 or spread == largest
+    )
+
+
+def standard_error(k: int, N: int) -> float:
+    """Of the difference between two average ranks."""
+    return math.sqrt(k * (k + 1) / (6 * N))
+
+
+def holm_adjust(p: Array) -> Array:
+    """Holm's step-down adjustment, in the order given."""
+    order = np.argsort(p, kind="stable")
+    adjusted = np.empty(len(p))
+    adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1))
+    return np.minimum(adjusted, 1)
+
+
+@cache
+def range_quantile(k: int, alpha: float) -> float:
+    """The range of k standard normal values exceeds this with probability alpha.
+
+    It is scipy's `studentized_range.isf(alpha, k, inf)`, whose import takes longer than a whole comparison.
+    """
+    z, step = np.linspace(-10, 10, 801, retstep=True)
+    weight, below = k * step * np.exp(-(z**2) / 2) / math.sqrt(2 * math.pi), special.ndtr(z)
+    low, high = 0.0, 20.0
+    for _ in range(50):
+        width = (low + high) / 2
+        within = weight @ (below - special.ndtr(z - width)) ** (k - 1)
+        low, high = (width, high) if within < 1 - alpha else (low, width)
+    return low
+
+
+def nemenyi_difference(k: int, N: int, alpha: float) -> float:
+    """The critical difference between any two average ranks."""
+    return range_quantile(k, alpha) / math.sqrt(2) * standard_error(k, N)
+
+
+def bonferroni_dunn_difference(k: int, N: int, alpha: float) -> float:
+    """The critical difference between an average rank and the control's."""
+    return float(-special.ndtri(alpha / (2 * (k - 1)))) * standard_error(k, N)
+
+
+def close_runs(ascending: Array, difference: float) -> list[range]:
+    """The maximal runs of two or more ranks that all lie less than `difference` apart."""
+    ends = np.searchsorted(ascending, ascending + difference)
+    runs = [range(start, end) for start, end in enumerate(ends) if start == 0 or end > ends[start - 1]]
+    return [run for run in runs if len(run) > 1]
