@@ -26,6 +26,20 @@ _UNPACKERS: dict[bytes, Callable[[BinaryIO], Any]] = {
 }
 
 
+def _unpacked(path: Path) -> Path:
+    return path.with_suffix("") if path.suffix.lower() in PACKED else path
+
+
+def suffix(path: Path) -> str:
+    """`.arff` for `Yeast.ARFF.gz`."""
+    return _unpacked(path).suffix.lower()
+
+
+def stem(path: Path) -> str:
+    """`Yeast` for `Yeast.ARFF.gz`."""
+    return _unpacked(path).stem
+
+
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
     """Put the file's name in front of whatever goes wrong inside."""
@@ -34,7 +48,7 @@ def reading(path: Path) -> Iterator[None]:
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or error}") from None
     except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+        raise InputError(str(error) if str(error).startswith(f"{path}:") else f"{path}: {error}") from None
 
 
 def check_expansion(unpacked: int, packed: int, small: int = SMALL) -> None:

@@ -193,7 +193,8 @@ def parse_sheet(text: str, header: bool | None = True, decimal: str | None = Non
     width = _usual_width(rows)
 
     def is_title(cells: list[str]) -> bool:
-        wordy = not _is_value(next(filter(None, cells)))
+        start = next(filter(None, cells))
+        wordy = not NUMERAL.fullmatch(start) and start.lower() not in MISSING
         thin = _filled(cells) <= max(1, (width - 1) // 2) and (width > 2 or bool(cells[0]))
         return width > 1 and wordy and (thin or len(cells) != width)
 

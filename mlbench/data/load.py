@@ -1,60 +1,150 @@
 """`load_dataset`: a name, a path or arrays in, validated data out."""
 
-import gzip
 import os
-import re
+from collections.abc import Sequence
+from dataclasses import fields, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
-import numpy as np
-from scipy import io, sparse
+from mlbench.data.assemble import assemble
+from mlbench.data.columns import read_frame
+from mlbench.data.dataset import Data, as_matrix
+from mlbench.data.options import Choice, Options, choice
+from mlbench.data.paths import SUFFIXES, read_path
+from mlbench.data.table import Part, Table, divide
+from mlbench.errors import InputError
+from mlbench.files import stem, suffix
+from mlbench.registry import installed
 
-from mlbench.arrays import compact
-from mlbench.data.dataset import Data
-from mlbench.data.entries import OFFLINE, catalog, entries
-from mlbench.registry import construct
+File: TypeAlias = str | os.PathLike[str]
+Columns: TypeAlias = int | str | Sequence[str]
 
 
-def _published(name: str) -> Data:
-    import arff
+def load_dataset(
+    source: Any,
+    labels: Columns | File | None = None,
+    *,
+    features: Columns | None = None,
+    candidates: Columns | File | None = None,
+    ignore: Columns | None = None,
+    test: File | None = None,
+    test_labels: File | None = None,
+    unknown: float | None = None,
+    transpose: Sequence[str] | None = None,
+    label_separator: str | None = None,
+    header: bool | None = None,
+    decimal: str | None = None,
+    folder: File | None = None,
+) -> Data:
+    """Load and validate a dataset.
 
-    record = catalog()["datasets"][name]
-    folder = Path(os.environ["MLBENCH_DATA"], name)
-    paths = {role: next(folder.glob(Path(f["path"]).name + "*")) for role, f in record["files"].items()}
-    if "xml" not in paths:
-        v = io.loadmat(paths["data"])
-        if "data" in v:
-            return Data(compact(v["data"]), v["target"].T, v["partial_labels"].T.astype(float))
-        Y = np.hstack([v["train_target"], v["test_target"]]).T == 1
-        return Data(compact(np.vstack([v["train_data"], v["test_data"]])), Y, n_train=2000)
-    parts = []
-    for path in [paths[role] for role in ("data", "test") if role in paths]:
-        text = (gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()).decode()
-        text = re.sub(r"(?im)^@relation.*", "@relation r", text).replace("\t", " ")
-        if re.search(r"(?m)^\{", text):
-            v, r, c = arff.loads(text, encode_nominal=True, return_type=arff.COO)["data"]
-            parts.append(sparse.coo_array((np.array(v, float), (r, c))).toarray())
-        else:
-            parts.append(np.array(arff.loads(text, encode_nominal=True)["data"], float))
-    table, q = np.vstack(parts), record["shape"][2]
-    X, Y = (table[:, q:], table[:, :q]) if name == "slashdot" else (table[:, :-q], table[:, -q:])
-    return Data(
-        compact(1 - X[:, 1:] if name == "genbase" else X.copy()),
-        Y,
-        n_train=len(parts[0]) if len(parts) > 1 else None,
+    `source` is a registered name, the path of a file or folder, an `(X, Y)` or `(X, Y, candidates)` tuple,
+    a DataFrame or matrix with `labels`, a `Data`, or an object with `load()`. The rest is for what a file
+    does not say itself. Columns are given as a count (6: the first six, -6: the last six), names, or a
+    pattern such as `"tag_*"`; variables as a name, or two names for the training and the test rows.
+
+    labels, candidates: columns, variables or a file of their own. For LIBSVM text, the number of labels.
+    features: the columns or variables to use; by default, all others that do not identify the rows.
+    ignore: columns or variables to leave out. Counts apply to the columns that remain.
+    test, test_labels: the files with the published test rows.
+    unknown: the label value that means unknown, such as 0 or -1.
+    transpose: the variables that hold an instance in each column.
+    label_separator: what parts the names in a column that lists each row's labels.
+    header, decimal: whether a CSV file has a header, and its decimal mark.
+    folder: where relative paths start.
+    """
+
+    def path(value: Any) -> Path | None:
+        if not isinstance(value, str | os.PathLike | None):
+            raise InputError(f"expected a path, not {value!r:.60}")
+        return None if value is None else Path(folder or "", os.path.expanduser(value))
+
+    def columns_or_file(option: str, value: Any) -> Choice:
+        named_file = isinstance(value, str) and suffix(Path(value)) in (*SUFFIXES, ".xml")
+        return path(value) if named_file or isinstance(value, os.PathLike) else choice(option, value)
+
+    options = Options(
+        labels=columns_or_file("labels", labels),
+        features=choice("features", features),
+        candidates=columns_or_file("candidates", candidates),
+        ignore=choice("ignore", ignore),
+        test=path(test),
+        test_labels=path(test_labels),
+        unknown=unknown,
+        transpose=choice("transpose", transpose),  # type: ignore[arg-type]
+        label_separator=label_separator,
+        header=header,
+        decimal=decimal,
     )
+    if not isinstance(source, str | os.PathLike):
+        data = _from_python(source, options)
+        return replace(data, name=data.name or "data").validated()
 
-
-def load_dataset(source: Any, labels: Any = None, *, folder: Any = None) -> Data:
-    if isinstance(source, tuple):
-        data = Data(*source)
-    elif source in OFFLINE:
-        entry = next(entry for entry in entries() if entry.name == source)
-        data = construct(entry.target, entry.params).load()
+    location, registry = path(source) or Path(), installed()
+    known = isinstance(source, str) and source.strip().lower() in map(str.lower, registry.entries["datasets"])
+    if known or not (os.path.exists(location) or location.suffix or os.path.dirname(source)) or source == "":
+        entry = registry.find("datasets", str(source))
+        options.allow(f"the registered dataset {entry.name!r} (for a file of that name, write ./{source})")
+        data, name = _from_python(registry.create("datasets", entry.name, {}), options), entry.name
     else:
-        data = _published(source)
-    data.X, data.Y = data.X.astype(float), np.ascontiguousarray(data.Y, float)
-    data.label_names = data.label_names or [f"y{j + 1}" for j in range(data.Y.shape[1])]
-    data.feature_names = data.feature_names or [f"x{j + 1}" for j in range(data.X.shape[1])]
-    data.name = source if isinstance(source, str) else "data"
-    return data
+        data, name = read_path(location, options), _name(location)
+    try:
+        return replace(data, name=name).validated()
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from None
+
+
+def _name(path: Path) -> str:
+    """The file's name, or its folder's where the file is only called `data` or `X`."""
+    path = path.absolute()
+    return path.parent.name if path.suffix == ".mat" and path.stem in ("data", "X") else stem(path)
+
+
+def _table(value: Any, origin: str, options: Options) -> Table:
+    if hasattr(value, "to_frame"):
+        value = value.to_frame()
+    if hasattr(value, "to_pandas"):
+        value = value.to_pandas()
+    if hasattr(value, "iloc"):
+        return read_frame(value, origin, options)
+    return Table(as_matrix(value, origin), origin)
+
+
+def _from_python(source: Any, options: Options) -> Data:
+    if hasattr(source, "load") and not hasattr(source, "shape"):
+        source = source.load()
+    if hasattr(source, "shape"):
+        options.allow(
+            "a frame or matrix",
+            "labels",
+            "features",
+            "candidates",
+            "ignore",
+            "unknown",
+            "label_separator",
+            "decimal",
+        )
+        return assemble([divide(_table(source, "the table", options), options)], options, from_file=False)
+    if isinstance(source, tuple | list) and len(source) in (2, 3):
+        options.allow("a pair of arrays", "features", "ignore", "unknown")
+        indexes = [value.index for value in source if hasattr(value, "iloc")]
+        if not all(index.equals(indexes[0]) for index in indexes):
+            raise InputError("the frames' indexes differ, so their rows may not belong together; align them")
+        others = [
+            _table(value, name, Options())
+            for value, name in zip(source[1:], ("Y", "candidates"), strict=False)
+            if value is not None
+        ]
+        return assemble([divide(_table(source[0], "X", options), options, *others)], options, from_file=False)
+    if hasattr(source, "X") and hasattr(source, "Y"):
+        options.allow("data that is already loaded")
+        return Data(
+            **{
+                f.name: getattr(source, f.name)
+                for f in fields(Data)
+                if getattr(source, f.name, None) is not None
+            }
+        )
+    raise InputError(
+        f"a dataset is a name, a path, an (X, Y) pair, a DataFrame or a Data, not {type(source).__name__}"
+    )

@@ -1,0 +1,208 @@
+"""The form that every reader gives: columns of numbers or categories, not yet told apart or encoded."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
+from functools import cached_property
+from itertools import takewhile
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from mlbench.arrays import Array, Matrix, dense, stored_values
+from mlbench.data.dataset import decode_labels
+from mlbench.data.options import Choice, Options
+from mlbench.errors import InputError, unknown
+from mlbench.files import excerpt
+from mlbench.tabular import TRUTH, to_number
+
+Levels = tuple[str, ...]
+
+
+@dataclass
+class Table:
+    values: Matrix  # a category is stored as its position in the column's levels; NaN is missing
+    origin: str  # the file or variable
+    names: list[str] = field(default_factory=list)  # none for a bare matrix
+    levels: dict[int, Levels] = field(default_factory=dict)
+    lines: Array | None = None  # each row's line in the file
+    notes: list[str] = field(default_factory=list)
+    has_blanks: bool = False  # NaN may come from an empty cell, which a spreadsheet's user may mean as 0
+
+    @property
+    def width(self) -> int:
+        return self.values.shape[1]
+
+    def name(self, column: int) -> str:
+        return self.names[column] if self.names else f"column {column + 1}"
+
+    def place(self, row: int, column: int) -> str:
+        where = f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
+        return f"{self.origin}: {where}: {excerpt(self.name(column))}"
+
+    @cached_property
+    def _by_column(self) -> Matrix:
+        return self.values.tocsc() if sparse.issparse(self.values) else self.values
+
+    def column(self, j: int) -> Array:
+        return dense(self._by_column[:, j : j + 1]).ravel()
+
+    def take(self, columns: Sequence[int]) -> "Table":
+        run = range(columns[0], columns[0] + len(columns))
+        return replace(
+            self,
+            values=self.values[:, run.start : run.stop]
+            if list(run) == list(columns)
+            else self.values[:, columns],
+            names=[self.names[j] for j in columns] if self.names else [],
+            levels={k: self.levels[j] for k, j in enumerate(columns) if j in self.levels},
+        )
+
+    def find(self, wanted: Choice, among: Sequence[int]) -> list[int]:
+        """The columns that a count, or names and patterns such as `tag_*`, pick out."""
+        if isinstance(wanted, int):
+            if abs(wanted) > len(among):
+                raise InputError(f"{self.origin}: there are only {len(among)} columns, not {abs(wanted)}")
+            return list(among[:wanted] if wanted > 0 else among[wanted:])
+        if not isinstance(wanted, list):
+            return []
+        exact: dict[str, list[int]] = {}
+        for j in among:
+            exact.setdefault(self.name(j), []).append(j)
+        found = []
+        for name in wanted:
+            if len(exact.get(name, ())) > 1:
+                raise InputError(
+                    f"{self.origin}: several columns are named {name!r}; give the labels as a count"
+                )
+            matches = exact.get(name) or [
+                j
+                for j in among
+                if _plain(self.name(j)) == _plain(name)
+                or ("*" in name and fnmatchcase(self.name(j).lower(), name.lower()))
+            ]
+            if not matches:
+                hint = unknown("column", name, list(exact)[:5000])
+                raise InputError(f"{self.origin}: {hint if len(hint) < 300 else hint[:300] + '...'}")
+            found += matches
+        return list(dict.fromkeys(found))
+
+    def as_labels(self, unknown: float | None) -> Matrix:
+        """All columns as 0, 1 and NaN."""
+        values = self.values
+        coded = {j: levels for j, levels in self.levels.items() if not is_zero_one(levels)}
+        if coded:
+            values = dense(values).astype(float)
+        for j, levels in coded.items():
+            meanings = np.array(list(map(meaning, levels)), dtype=object)
+            known = np.flatnonzero(~np.isnan(values[:, j]))
+            used = values[known, j].astype(int)
+            if None in meanings[np.unique(used)]:
+                row = list(meanings[used]).index(None)
+                raise InputError(
+                    f"{self.place(known[row], j)} is {excerpt(levels[used[row]])}, but a label is 0 or 1, true or "
+                    "false, yes or no; if this column lists each row's labels, give label_separator"
+                )
+            values[known, j] = meanings[used]
+        labels = decode_labels(values, self.place, unknown)
+        if self.has_blanks and np.isnan(labels).any() and (labels == 1).any() and not (labels == 0).any():
+            raise InputError(
+                f"{self.origin}: the labels are all 1 or empty; write 0 where a label is absent and ? where unknown"
+            )
+        return labels
+
+    def describe(self) -> str:
+        """The columns, and the runs of two-valued ones at either end, for a user who must name the labels."""
+
+        def binary(j: int) -> bool:
+            if j in self.levels:
+                return all(meaning(level) in (-1, 0, 1) for level in self.levels[j])
+            values = stored_values(self._by_column[:, j : j + 1])
+            return bool(np.isin(values[~np.isnan(values.astype(float))], (-1, 0, 1)).all())
+
+        columns = range(self.width)
+        first, last = (len(list(takewhile(binary, order[:5000]))) for order in (columns, columns[::-1]))
+        text = f"it has {self.width} columns: {listing([self.name(j) for j in columns])}"
+        if max(first, last) in (self.width, 5000):
+            return f"{text}; all are two-valued"
+        runs = [
+            (count, end, sign) for count, end, sign in [(first, "first", ""), (last, "last", "-")] if count
+        ]
+        return "; ".join(
+            [text, *(f"the {end} {k} are two-valued (labels = {sign}{k})" for k, end, sign in runs)]
+        )
+
+
+class Part(NamedTuple):
+    """The training rows, the test rows or all rows of a dataset."""
+
+    features: Table
+    labels: Table
+    candidates: Table | None = None
+
+
+def stack(blocks: list[Matrix]) -> Matrix:
+    if len(blocks) == 1:
+        return blocks[0]
+    if any(map(sparse.issparse, blocks)):
+        return sparse.vstack(list(map(sparse.csr_array, blocks)), format="csr")
+    return np.vstack(blocks)
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\s_]+", " ", name).strip().lower()
+
+
+def listing(names: Sequence[str]) -> str:
+    shown = [*names[:6], "...", *names[-6:]] if len(names) > 13 else names
+    return ", ".join(name[:40] for name in shown)
+
+
+def meaning(level: str) -> float | None:
+    """The number that a category such as `yes` or `1` stands for."""
+    return TRUTH.get(level.lower(), to_number(level))
+
+
+def is_zero_one(levels: Levels) -> bool:
+    """Whether the categories' positions are already their meanings."""
+    return levels == ("0", "1") or (len(levels) <= 2 and all(meaning(v) == k for k, v in enumerate(levels)))
+
+
+def _listed_labels(table: Table, separator: str) -> Table:
+    """A column of cells such as `cat|dog` as one 0/1 column for each label."""
+    if table.width != 1 or 0 not in table.levels:
+        raise InputError(f"{table.origin}: label_separator needs labels to name one column of text")
+    sets = [{name.strip() for name in level.split(separator)} - {""} for level in table.levels[0]]
+    names = sorted(set().union(*sets))
+    position = {name: j for j, name in enumerate(names)}
+    members = sparse.dok_array((len(sets) + 1, len(names)))  # the last row is for the cells that list nothing
+    for row, listed in enumerate(sets):
+        members[row, [position[name] for name in listed]] = 1
+    values = members.tocsr()[np.nan_to_num(table.column(0), nan=len(sets)).astype(int)]
+    return Table(values, table.origin, names, lines=table.lines)
+
+
+def divide(
+    table: Table, options: Options, labels: Table | None = None, candidates: Table | None = None
+) -> Part:
+    """Tell a table's features from its labels and candidates, unless those are given apart."""
+    left: Sequence[int] = range(table.width)
+    taken = {}
+    for option in ("ignore", "labels", "candidates", "features"):
+        if (columns := table.find(getattr(options, option), left)) and option != "features":
+            left = sorted(set(left) - set(columns))
+        taken[option] = table.take(columns) if columns else None
+    labels = labels or taken["labels"]
+    if labels is None:
+        raise InputError(
+            f"{table.origin} does not say which columns are the labels; {table.describe()}. Give labels: a "
+            "count (6: the first six, -6: the last six), the columns' names, or the file that holds them"
+        )
+    if not left:
+        raise InputError(f"{table.origin}: no column is left for the features")
+    if options.label_separator:
+        labels = _listed_labels(labels, options.label_separator)
+    features = taken["features"] or (table if len(left) == table.width else table.take(left))
+    return Part(features, labels, candidates or taken["candidates"])
