@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from mlbench.cli import compare, data, plugins, run
 from mlbench.errors import InputError
 
 app = typer.Typer(
@@ -12,7 +13,15 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.command()(run.run)
+app.command()(run.report)
+app.command()(compare.compare)
+app.command("list")(plugins.list_)
+app.add_typer(data.app, name="data")
+app.command()(plugins.new_plugin)
+app.command()(plugins.check)
 
 
 def main() -> None:
@@ -21,3 +30,6 @@ def main() -> None:
     except InputError as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2)
+    except OSError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(1)

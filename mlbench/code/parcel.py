@@ -7,10 +7,10 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from importlib.abc import MetaPathFinder, SourceLoader
-from importlib.machinery import ModuleSpec
+from importlib.machinery import ModuleSpec, SourceFileLoader
 from importlib.util import spec_from_file_location
 from pathlib import Path
+from types import CodeType
 from typing import Any
 
 import cloudpickle
@@ -50,21 +50,23 @@ class Parcel:
         return pickle.loads(self.pickled)
 
 
-class _Carried(MetaPathFinder, SourceLoader):
-    """Imports modules from the source that came in parcels."""
+class _Loader(SourceFileLoader):
+    """Compiles the carried source, whatever the file or its cached bytecode may hold by now."""
+
+    def get_code(self, fullname: str) -> CodeType:
+        return compile(_carried.modules[fullname].content, self.path, "exec", dont_inherit=True)
+
+
+class _Carried:
+    """Finds the modules that came in parcels."""
 
     def __init__(self) -> None:
         self.modules: dict[str, Module] = {}
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        return spec_from_file_location(name, loader=self) if name in self.modules else None
-
-    def get_filename(self, name: str) -> str:
-        return str(self.modules[name].path)
-
-    def get_data(self, path: str) -> bytes:
-        carried = [module.content for module in self.modules.values() if str(module.path) == path]
-        return carried[0] if carried else Path(path).read_bytes()
+        if name not in self.modules:
+            return None
+        return spec_from_file_location(name, loader=_Loader(name, str(self.modules[name].path)))
 
 
 _carried = _Carried()

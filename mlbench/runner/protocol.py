@@ -88,7 +88,7 @@ def prepare(
     train_rows, test_rows = split
     train = TrainingData(rows.X[train_rows], rows.given[train_rows])
     test = TrainingData(rows.X[test_rows], np.full((len(test_rows), rows.truth.shape[1]), np.nan))
-    realised, uses = {}, Counter[str]()
+    realised, uses = dict[str, float](), Counter[str]()
     for after_scaling in (False, True):
         if after_scaling:
             scale = Scaler(protocol.scaling, _stack(train.X, test.X) if protocol.transductive else train.X)

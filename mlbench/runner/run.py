@@ -24,6 +24,7 @@ from mlbench.store.cells import Store
 from mlbench.store.locks import claim
 from mlbench.store.records import Cell, Record
 from mlbench.suite.plan import Changes, Plan, make_plan
+from mlbench.suite.schema import as_list
 from mlbench.suite.source import Suite
 
 _FAILURES_SHOWN = 10
@@ -68,11 +69,17 @@ def run(
     for problem in installed().problems:
         console.print(f"warning: {problem}")
 
-    lists = [
-        value if value is None or isinstance(value, list) else [value]
-        for value in (datasets, methods, metrics, noise)
-    ]
-    plan = make_plan({} if suite is None else suite, Changes(*lists, repeats, first_folds, tuning, budget))  # type: ignore[misc]
+    changes = Changes(
+        _listed(datasets),
+        _listed(methods),
+        _listed(metrics),
+        _listed(noise),
+        repeats,
+        first_folds,
+        tuning,
+        budget,
+    )
+    plan = make_plan({} if suite is None else suite, changes)
     store = Store(Path("results", plan.name) if out is None else Path(out).expanduser())
     cells = in_shard(plan.manifest, *part) if part else plan.manifest.cells
     if dry_run:
@@ -108,6 +115,10 @@ def run(
         return write_report(store, plan.manifest, None if part else agenda.records)
 
 
+def _listed(value: Any) -> list[Any] | None:
+    return None if value is None else as_list(value)
+
+
 def _parse_shard(shard: str | None) -> tuple[int, int] | None:
     if shard is None:
         return None
@@ -129,14 +140,12 @@ def _writing(store: Store) -> Iterator[None]:
 
 def _announce(console: Console, plan: Plan, cells: list[Cell], agenda: Agenda) -> None:
     manifest, fits = plan.manifest, fits_per_cell(plan.manifest)
-    sizes = ", ".join(
-        f"{len(things)} {name}{'s' * (len(things) != 1)}"
-        for name, things in [
-            ("dataset", manifest.datasets),
-            ("noise condition", manifest.conditions),
-            ("method", manifest.methods),
-        ]
-    )
+    counts = {
+        "dataset": len(manifest.datasets),
+        "noise condition": len(manifest.conditions),
+        "method": len(manifest.methods),
+    }
+    sizes = ", ".join(f"{count} {name}{'s' * (count != 1)}" for name, count in counts.items())
     console.print(f"{manifest.title}: {sizes}; {manifest.protocol}; tuning: {manifest.tuning.policy}.")
     for note in manifest.notes:
         console.print(f"note: {note}")

@@ -52,7 +52,7 @@ def _shown(value: Any) -> str:
 
 
 def _condition(items: list[tuple[str, NoiseItem]], choice: Choice, reader: Reader) -> PlannedCondition:
-    chain, words, levels, hides_rows = [], [], {}, False
+    chain, words, levels, hides_rows = [], [], dict[str, Any](), False
     for i, (place, item) in enumerate(items):
         name = base_name("noise", item)
         params = {key: choice.get((i, key), value) for key, value in item.settings.items()}

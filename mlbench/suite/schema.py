@@ -19,7 +19,10 @@ DEFAULT_METRICS = [
 ]
 
 
-def _as_list(value: Any) -> list[Any]:
+def as_list(value: Any) -> list[Any]:
+    """One value stands for a list of one; so does an (X, Y) pair."""
+    if isinstance(value, tuple) and any(getattr(item, "ndim", 0) == 2 for item in value):
+        return [value]
     if hasattr(value, "tolist"):
         value = value.tolist()
     return list(value) if isinstance(value, list | tuple | range) else [value]
@@ -34,7 +37,7 @@ def _one_line(text: str) -> str:
 Word = BeforeValidator(
     lambda value: value.strip().lower().replace("_", "-") if isinstance(value, str) else value
 )
-Several = Annotated[list[Any], BeforeValidator(_as_list)]
+Several = Annotated[list[Any], BeforeValidator(as_list)]
 Label = Annotated[str, AfterValidator(_one_line)]
 
 
