@@ -5,8 +5,9 @@ A method is a pair of functions in one folder. Matrices have one row per instanc
     model = NAME(X, Y, params)                        in NAME.m or NAME_train.m
     [scores, predictions] = NAME_predict(model, X)    without predictions, a label is on above 0
 
-A comment such as `% mlbench: unlabeled_rows, missing_labels` in the first file declares abilities. With
-`unlabeled_rows` it may return `[model, scores, predictions]` for all rows of X, and needs no second file.
+Comments in the first file may declare `% mlbench defaults: lambda = 1, kernel = "rbf"` and
+`% mlbench abilities: unlabeled_rows, missing_labels`. With `unlabeled_rows` the first function may return
+`[model, scores, predictions]` for all rows of X, and then needs no second one.
 """
 
 import hashlib
@@ -14,6 +15,7 @@ import pickle
 import re
 import shutil
 import subprocess
+import tomllib
 from collections.abc import Mapping
 from dataclasses import fields
 from numbers import Real
@@ -98,7 +100,12 @@ class OctaveMethod(Method):
             raise InputError(
                 f"{path}: an Octave function's file is named like my_method.m, with no - or space"
             )
-        method = cls(path.stem, _read_folder(path.parent)).set_params(**params)
+        method = cls(path.stem, _read_folder(path.parent))
+        try:
+            defaults = tomllib.loads(f"defaults = {{{method._declared('defaults')}}}")["defaults"]
+        except tomllib.TOMLDecodeError:
+            raise InputError(f'{path}: write its defaults like lambda = 0.5, kernel = "rbf"') from None
+        method.set_params(**defaults | params)
         if not (method.abilities.new_rows or method.abilities.unlabeled_rows):
             name = method._predictor
             raise InputError(f"{path} needs {name}.m beside it: function scores = {name}(model, X)")
@@ -120,10 +127,16 @@ class OctaveMethod(Method):
     def _predictor(self) -> str:
         return f"{self.m_function.removesuffix('_train')}_predict"
 
+    def _declared(self, what: str) -> str:
+        """The text of the comments `% mlbench WHAT: text`, joined by commas."""
+        pattern = rf"(?im)^[ \t]*[%#]+[ \t]*mlbench[ \t]+{what}[ \t]*:(.*)"
+        return ",".join(
+            line.strip(" \t,;") for line in re.findall(pattern, self.m_files[f"{self.m_function}.m"])
+        )
+
     @property
     def abilities(self) -> Abilities:  # type: ignore[override]
-        lines = re.findall(r"(?im)^[ \t]*[%#]+[ \t]*mlbench[ \t]*:(.*)", self.m_files[f"{self.m_function}.m"])
-        words = re.findall(r"[^\s,;]+", " ".join(lines).lower())
+        words = re.findall(r"[^\s,;]+", self._declared("abilities").lower())
         valid = [field.name for field in fields(Abilities) if field.name != "new_rows"]
         if mistakes := [unknown("ability", word, valid) for word in words if word not in valid]:
             raise InputError(f"{self.m_function}.m: {'; '.join(mistakes)}")

@@ -1,15 +1,17 @@
 """Methods in .m files, run by a real Octave."""
 
+import contextlib
 import pickle
 import shutil
 
 import numpy as np
+import psutil
 import pytest
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.linear_model import Ridge
 
-from mlbench import Abilities, InputError, octave
+from mlbench import Abilities, InputError, octave, run
 from mlbench.checks import check_method
 from mlbench.checks.subject import easy_problem
 from mlbench.octave import OctaveError, OctaveMethod
@@ -82,7 +84,7 @@ def test_the_seed_decides_octaves_random_numbers(method, installed):
 
 
 def test_declared_abilities_reach_the_function(method, installed):
-    body = "% MLbench: unlabeled_rows, sparse\nassert(issparse(X)); model = 0; scores = isnan(Y) - 0.5;"
+    body = "% MLbench abilities: unlabeled_rows, sparse\nassert(issparse(X)); model = 0; scores = isnan(Y) - 0.5;"
     estimator = method(body, "[model, scores]", {"mine_predict.m": None})
     assert estimator.abilities == Abilities(unlabeled_rows=True, sparse=True, new_rows=False)
     problem = PROBLEM.with_unlabeled(X_TEST)
@@ -93,7 +95,7 @@ def test_declared_abilities_reach_the_function(method, installed):
 
 
 def test_the_transduction_comes_from_the_predictor_if_training_gives_none(method, installed):
-    model = method("% mlbench: unlabeled_rows\nmodel = eye(8, 4);").fit(X, Y)
+    model = method("% mlbench abilities: unlabeled_rows\nmodel = eye(8, 4);").fit(X, Y)
     np.testing.assert_array_equal(model.transduction_scores_, X[:, :4])
 
 
@@ -112,6 +114,28 @@ def test_faults_become_exceptions_with_octaves_words(method, installed, body, me
         method(body).fit(X, Y).predict(X_TEST)
 
 
+def test_parameters_replace_the_declared_defaults(method):
+    estimator = method("% mlbench defaults: k = 3, kernel = 'rbf';\n%% mlbench defaults: tol = 1e-3", k=5)
+    assert clone(estimator).params == {"k": 5, "kernel": "rbf", "tol": 0.001}
+
+
+def test_errors_and_time_outs_are_cells_like_any_other(method, installed, tmp_path):
+    record = tmp_path / "pid"
+    stuck = method(
+        "f = fopen(params.file, 'w'); fprintf(f, '%d', getpid()); fclose(f); pause(600);", file=str(record)
+    )
+    suite = {"datasets": ["synthetic-linear"], "protocol": {"train_size": 0.5, "repeats": 1}}
+    frame = run(suite | {"methods": [stuck]}, out=tmp_path / "stuck", timeout=3, jobs=1, quiet=True).frame
+    assert list(frame["status"]) == ["timeout"]
+    with contextlib.suppress(psutil.NoSuchProcess):
+        assert psutil.Process(int(record.read_text())).status() == psutil.STATUS_ZOMBIE
+    frame = run(
+        suite | {"methods": [method("error('no luck');")]}, out=tmp_path / "out", jobs=1, quiet=True
+    ).frame
+    assert list(frame["status"]) == ["failed"]
+    assert "no luck (mine.m, line 2)" in frame["reason"][0]
+
+
 def test_a_missing_octave_is_named(method, monkeypatch):
     monkeypatch.setenv("PATH", "")
     with pytest.raises(OctaveError, match="GNU Octave is not on PATH"):
@@ -122,7 +146,8 @@ def test_a_missing_octave_is_named(method, monkeypatch):
     ("arguments", "message"),
     [
         ({"files": {"mine_predict.m": None}}, "needs mine_predict.m beside it"),
-        ({"body": "% mlbench: unlabelled_rows"}, "did you mean 'unlabeled_rows'"),
+        ({"body": "% mlbench abilities: unlabelled_rows"}, "did you mean 'unlabeled_rows'"),
+        ({"body": "% mlbench defaults: kernel = rbf"}, "write its defaults like"),
         ({"step-size": 1}, "cannot name an Octave parameter"),
         ({"when": object()}, "cannot be given"),
         ({"files": {"big.m": " " * 2000}}, "a folder of its own"),
