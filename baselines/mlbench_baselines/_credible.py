@@ -69,7 +69,7 @@ def credible_labels(X: Array, Y: Array, k: int, alpha: float, thr: float, intend
     rows = np.flatnonzero(Y.any(axis=1))
     if len(rows) < 2:
         return C
-    numbers, searched = _copy_numbers(X), compact(X, max_density=0.03)
+    numbers, searched = _copy_numbers(X), compact(X)
     size = max(int(len(rows) / _FOLDS + 0.5), 1)
     for fold in filter(len, np.split(rows, size * np.arange(1, _FOLDS))):
         others = np.setdiff1d(rows, fold)

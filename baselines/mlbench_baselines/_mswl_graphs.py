@@ -4,7 +4,8 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg.lapack import dposv
 
-from mlbench.arrays import Array, Matrix, compact, dense
+from mlbench.arrays import Array, Matrix, dense
+from mlbench.numerics.least_squares import gram
 from mlbench.numerics.neighbours import nearest_neighbours, neighbour_graph
 from mlbench.numerics.prox import soft_threshold
 
@@ -50,12 +51,12 @@ def row_graph(A: Matrix, k: int) -> sparse.csr_array:
 
     The first is the row itself or an earlier copy of it; in that case its own weight is on the diagonal.
     """
-    A, n = compact(A, max_density=0.03), A.shape[0]
-    neighbours = nearest_neighbours(A, k + 1, queries=A)[0][:, 1:]
+    n = A.shape[0]
+    neighbours = np.sort(nearest_neighbours(A, k + 1, queries=A)[0][:, 1:])
     groups = np.column_stack([np.arange(n), neighbours])
     if n <= _GRAM_ROWS:
-        gram = dense(A @ A.T)
-        products = (gram.take(n * group[:, None] + group) for group in groups)
+        everything = gram(A)
+        products = (everything.take(n * group[:, None] + group) for group in groups)
     else:
         products = (dense(rows @ rows.T) for rows in (A[group] for group in groups))
     return neighbour_graph(neighbours, np.array([_rebuilding_weights(block) for block in products]))

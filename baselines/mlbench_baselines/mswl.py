@@ -5,19 +5,23 @@
 D is 1 on labelled rows and p on the others. The intended model has I - S for S and (I - B)' for B.
 """
 
+from collections.abc import Callable
+from functools import lru_cache, partial
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.linalg import norm
 from scipy import sparse
 from scipy.linalg import cho_factor, cho_solve
 
 from mlbench import Fidelity
 from mlbench.arrays import Array, Matrix, compact, dense, labelled_rows
 from mlbench.method import Abilities
+from mlbench.numerics.least_squares import gram, scale_rows
 from mlbench.numerics.linalg import conjugate_gradients
 from mlbench.params import COUNT, FLAG, NON_NEGATIVE, POSITIVE, optional
+from mlbench_baselines._base import AT_LEAST_HALF, PreparedMethod
 from mlbench_baselines._mswl_graphs import label_graph, row_graph
-from mlbench_baselines._prepared import PreparedMethod
 
 _ROUNDS = 19
 _EPS = 2.0**-52
@@ -30,12 +34,29 @@ class _Problem(NamedTuple):
     features: Array  # a mask of the columns of X that are in A
     targets: Array  # of the labelled rows
     row_weights: Array  # the diagonal of D, as a column
-    S: sparse.csr_array
     B: Array  # the stopping test measures |WB|^2
     fit_gram: Array  # A'DA
     graph_gram: Array  # (SA)'(SA)
     label_values: Array  # the spectrum of the matrix that multiplies W from the right, ascending
     label_vectors: Array
+
+
+def _pose(X: Matrix, Y: Array, mu: float, p: float, k: int | None, intended: bool) -> _Problem:
+    """The graphs, and all else that alpha, beta and gamma do not affect."""
+    labelled, q = labelled_rows(Y), Y.shape[1]
+    order, features = np.argsort(~labelled, kind="stable"), abs(X).sum(axis=0) > 0
+    features[0] = True  # so that A has a column
+    A, known = compact(X[order][:, features]), Y[labelled]
+    S, B = row_graph(A, k or q + 1), label_graph(known, mu)
+    targets = np.clip(known + known @ B, 0, 1)
+    if intended:
+        S, B = sparse.eye_array(len(Y)) - S, np.eye(q) - B
+    else:
+        S = S - sparse.diags_array(S.diagonal())
+    row_weights = np.where(labelled[order], 1.0, p)
+    grams = gram(scale_rows(A, np.sqrt(row_weights)).T), gram(dense(S @ A).T)
+    values, vectors = np.linalg.eigh(B @ B.T if intended else B.T @ B)
+    return _Problem(A, order, features, targets, row_weights[:, None], B, *grams, values.clip(0), vectors)
 
 
 def _solve_near_shifts(H: Array, diagonal: Array, shifts: Array, R: Array, start: Array) -> Array:
@@ -68,7 +89,29 @@ def _solve_shifted(H: Array, diagonal: Array, shifts: Array, R: Array, start: Ar
     )
 
 
-class MSWL(PreparedMethod):
+def _reweight(problem: _Problem, alpha: float, beta: float, gamma: float) -> tuple[Array, list[float]]:
+    """W by iteratively reweighted least squares, and the released code's stopping signal in each round."""
+    A, E, n = problem.A, problem.label_vectors, len(problem.targets)
+    H = problem.fit_gram + alpha * problem.graph_gram
+    T = np.pad(problem.targets, ((0, A.shape[0] - n), (0, 0)))
+    rotated = np.zeros((len(H), len(E)))  # WE
+    lengths = np.full(len(H), np.sqrt(len(E) / 3))  # of the rows of W, which starts at 1 / sqrt(3)
+    history: list[float] = []
+    for _ in range(_ROUNDS):
+        R = A.T @ (problem.row_weights * T) @ E
+        rotated = _solve_shifted(H, gamma / (2 * lengths), beta * problem.label_values, R, rotated)
+        W = rotated @ E.T
+        lengths = np.sqrt((W**2).sum(axis=1) + _EPS)
+        scores = A @ W
+        T[n:] = scores[n:].clip(0, 1)
+        graphs = alpha * np.vdot(W, problem.graph_gram @ W) + beta * norm(W @ problem.B) ** 2
+        history.append(float(norm(scores - T) ** 2 + graphs + gamma * lengths.sum()))
+        if len(history) > 1 and abs(history[-1] - history[-2]) < 1e-3 * history[-2]:
+            break
+    return W, history
+
+
+class MSWL(PreparedMethod[Callable[..., _Problem]]):
     """Manifold regularized sparse model for weakly labeled data (Zhang, Li, Jiang and Tan, 2022).
 
     alpha weighs the row graph, beta the label graph and gamma the row sparsity of W. mu makes the label graph
@@ -101,8 +144,7 @@ class MSWL(PreparedMethod):
   pages = {3841--3854},
   year = {2022}
 }"""
-    threshold = 0.5
-    _prepared_with = ("mu", "p", "k", "intended")
+    threshold = AT_LEAST_HALF
 
     def __init__(
         self,
@@ -122,53 +164,18 @@ class MSWL(PreparedMethod):
         self.k = k
         self.intended = intended
 
-    def _prepare(self, X: Matrix, Y: Array) -> _Problem:
-        labelled, q = labelled_rows(Y), Y.shape[1]
-        order, features = np.argsort(~labelled, kind="stable"), abs(X).sum(axis=0) > 0
-        features[0] = True  # so that A has a column
-        A, known = compact(X[order][:, features]), Y[labelled]
-        S, B = row_graph(A, self.k or q + 1), label_graph(known, self.mu)
-        targets = np.clip(known + known @ B, 0, 1)
-        if self.intended:
-            S, B = sparse.eye_array(len(Y)) - S, np.eye(q) - B
-        else:
-            S = S - sparse.diags_array(S.diagonal())
-        row_weights = np.where(labelled[order], 1.0, self.p)[:, None]
-        weighted, rebuilt = np.sqrt(row_weights) * dense(A), dense(S @ A)
-        values, vectors = np.linalg.eigh(B @ B.T if self.intended else B.T @ B)
-        grams = weighted.T @ weighted, rebuilt.T @ rebuilt
-        return _Problem(A, order, features, targets, row_weights, S, B, *grams, values.clip(0), vectors)
+    def _prepare(self, X: Matrix, Y: Array) -> Callable[..., _Problem]:
+        return lru_cache(maxsize=1)(partial(_pose, X, Y))
 
-    def _solve(self, prepared: _Problem) -> Self:
-        A, E, n = prepared.A, prepared.label_vectors, len(prepared.targets)
-        H = prepared.fit_gram + self.alpha * prepared.graph_gram
-        shifts = self.beta * prepared.label_values
-        T = np.pad(prepared.targets, ((0, A.shape[0] - n), (0, 0)))
-        rotated = np.zeros((len(H), len(E)))  # WE
-        lengths = np.full(len(H), np.sqrt(len(E) / 3))  # of the rows of W, which starts at 1 / sqrt(3)
-        history: list[float] = []
-        for _ in range(_ROUNDS):
-            R = A.T @ (prepared.row_weights * T) @ E
-            rotated = _solve_shifted(H, self.gamma / (2 * lengths), shifts, R, rotated)
-            W = rotated @ E.T
-            lengths = np.sqrt((W**2).sum(axis=1) + _EPS)
-            scores = A @ W
-            T[n:] = scores[n:].clip(0, 1)
-            graphs = (
-                self.alpha * ((prepared.S @ scores) ** 2).sum() + self.beta * ((W @ prepared.B) ** 2).sum()
-            )
-            history.append(float(((scores - T) ** 2).sum() + graphs + self.gamma * lengths.sum()))
-            if len(history) > 1 and abs(history[-1] - history[-2]) < 1e-3 * history[-2]:
-                break
-        self.weights_ = np.zeros((len(prepared.features), len(E)))
-        self.weights_[prepared.features] = W
-        self.transduction_scores_ = scores[np.argsort(prepared.order)]
+    def _fit(self, problem: Callable[..., _Problem]) -> Self:
+        posed = problem(self.mu, self.p, self.k, self.intended)
+        W, history = _reweight(posed, self.alpha, self.beta, self.gamma)
+        self.weights_ = np.zeros((len(posed.features), W.shape[1]))
+        self.weights_[posed.features] = W
+        self.transduction_scores_ = (posed.A @ W)[np.argsort(posed.order)]
         self.transduction_ = self.decide(self.transduction_scores_)
         self.objective_history_ = {"reweighting": history}
         return self
 
     def decision_function(self, X: Matrix) -> Array:
         return self.check_rows(X) @ self.weights_
-
-    def decide(self, scores: Array) -> Array:
-        return (scores >= self.threshold).astype(int)

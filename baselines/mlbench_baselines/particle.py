@@ -7,9 +7,9 @@ import numpy as np
 from scipy import sparse
 
 from mlbench import Fidelity
-from mlbench.arrays import Array, Matrix, compact, dense
+from mlbench.arrays import Array, Matrix, compact
 from mlbench.method import Method
-from mlbench.numerics.memory import require_memory
+from mlbench.numerics.least_squares import gram as gram_matrix
 from mlbench.numerics.svm import fit_svm
 from mlbench.params import FLAG, POSITIVE, SHARE, Rule, whole
 from mlbench_baselines._credible import credible_labels, minmax
@@ -89,10 +89,10 @@ class _Particle(Method):
 
     def fit(self, X: Matrix, Y: Array) -> Self:
         X, Y = self.check_training(X, Y)
-        require_memory(8 * len(Y) ** 2, f"a {len(Y):,} x {len(Y):,} Gram matrix", "train on fewer rows")
+        gram = gram_matrix(X)
         self.credible_ = credible_labels(X, Y, self.k, self.alpha, self.thr, self.intended)
-        self.rows_ = compact(X, max_density=0.03).copy()
-        self._fit_votes(dense(self.rows_ @ self.rows_.T), Y == 1)
+        self.rows_ = compact(X).copy()
+        self._fit_votes(gram, Y == 1)
         return self
 
     def _fit_votes(self, gram: Array, candidate: Array) -> None:

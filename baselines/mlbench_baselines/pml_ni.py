@@ -16,7 +16,7 @@ from mlbench.method import Abilities
 from mlbench.numerics.linalg import gram_spectrum
 from mlbench.numerics.prox import singular_value_threshold, soft_threshold
 from mlbench.params import COUNT, NON_NEGATIVE, POSITIVE
-from mlbench_baselines._prepared import PreparedMethod
+from mlbench_baselines._base import PreparedMethod
 from mlbench_baselines._threshold import learn_threshold
 
 
@@ -58,7 +58,7 @@ def _split(
     return U, V, history
 
 
-class PMLNI(PreparedMethod):
+class PMLNI(PreparedMethod[_Problem]):
     """Partial multi-label learning with noisy label identification (Xie and Huang, TPAMI 2021).
 
     lam weighs the ridge penalty, beta the nuclear norm of the classifier and gamma the l1 norm of the noise
@@ -90,8 +90,8 @@ class PMLNI(PreparedMethod):
         values, vectors = gram_spectrum(A, rtol=0)
         return _Problem(A, Y, values[:, None], vectors)
 
-    def _solve(self, prepared: _Problem) -> Self:
-        A, Y, values, Q = prepared
+    def _fit(self, problem: _Problem) -> Self:
+        A, Y, values, Q = problem
         if self.gamma >= self.beta:
             # No entry that is left for V exceeds beta / mu, so V stays 0. Everything else is unchanged by
             # rotation, and runs in the eigenbasis of A'A, where the ridge step is a division.

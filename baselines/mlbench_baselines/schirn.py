@@ -12,7 +12,7 @@ from mlbench.arrays import Array, Matrix, compact
 from mlbench.method import Abilities
 from mlbench.numerics.linalg import gram_spectrum
 from mlbench.params import NON_NEGATIVE, POSITIVE
-from mlbench_baselines._prepared import PreparedMethod
+from mlbench_baselines._base import PreparedMethod
 
 _ROUNDS = 100
 
@@ -31,7 +31,7 @@ def _raise_singular_values(M: Array, by: float) -> tuple[Array, float]:
     return M @ ((E * (1 + by / singular)) @ E.T), float((singular + by).sum())
 
 
-class Schirn(PreparedMethod):
+class Schirn(PreparedMethod[_Problem]):
     """Sparsity constraint under high-rank property (Si, Cui, Yang, Yang and Shen, 2025).
 
     alpha is the price of calling a candidate false, beta the reward for the nuclear norm of the output and
@@ -65,8 +65,8 @@ class Schirn(PreparedMethod):
         values, vectors = gram_spectrum(X, rtol=0)
         return _Problem(compact(X) @ vectors, Y, values[:, None], vectors)
 
-    def _solve(self, prepared: _Problem) -> Self:
-        X, Y, values, vectors = prepared
+    def _fit(self, problem: _Problem) -> Self:
+        X, Y, values, vectors = problem
         C = L = np.ones_like(Y)  # the copy of XW, and its multiplier
         mu, history = 1e-4, []
         for _ in range(_ROUNDS):
