@@ -6,7 +6,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.transforms import Affine2D
 
 from mlbench.report.drawing import ACCENT, BLUE, FAINT, INK, Drawing, depth, folded, style, widest
-from mlbench.report.wording import omissions, under
+from mlbench.report.wording import omissions, unclaimed, under
 from mlbench.stats.comparison import Comparison
 
 MARGIN, AXIS_Y, BAR_STEP, ELBOW = 4, 38, 4.5, 10
@@ -70,17 +70,11 @@ class _Diagram(Drawing):
             x, colour = self.x(self.ranks[method]), colours.get(method, INK)
             end = self.left + (self.length + ELBOW if side else -ELBOW)
             self.strokes.append(([(x, AXIS_Y), (x, y), (end, y)], 0.6, colour))
-            self.write(
-                end + (3 if side else -3), y, label, ha="left" if side else "right", va="center", color=colour
-            )
+            self.write(end + (3 if side else -3), y, label, ha="left" if side else "right", color=colour)
         lines, widths, inks = zip(*self.strokes, *on_top, strict=True)
         downward = Affine2D().scale(1 / 72, -1 / 72).translate(0, self.height / 72) + self.dpi_scale_trans
         self.add_artist(LineCollection(lines, linewidths=widths, colors=inks, transform=downward))
         return self
-
-
-def _unclaimed(comparison: Comparison) -> str:
-    return "" if comparison.rejected else " Friedman's test does not reject, so no difference is claimed."
 
 
 def _label(comparison: Comparison, difference: float) -> str:
@@ -88,7 +82,8 @@ def _label(comparison: Comparison, difference: float) -> str:
 
 
 def nemenyi(comparison: Comparison, difference: float) -> Drawing:
-    ranks, ends, bars = comparison.average_ranks, [], []
+    ranks, bars = comparison.average_ranks, []
+    ends: list[float] = []  # of the last bar on each level
     for group in comparison.nemenyi_groups:
         low, high = ranks[group[0]], ranks[group[-1]]
         level = next((i for i, end in enumerate(ends) if low - end > 0.05 * len(ranks)), len(ends))
@@ -97,7 +92,7 @@ def nemenyi(comparison: Comparison, difference: float) -> Drawing:
     caption = (
         f"Average ranks; a bar joins methods that do not differ significantly at α = {comparison.alpha:g}."
     )
-    diagram = _Diagram("Nemenyi", caption + _unclaimed(comparison), comparison, len(ends))
+    diagram = _Diagram("Nemenyi", caption + unclaimed(comparison), comparison, len(ends))
     diagram.ruler(1, 1 + difference, _label(comparison, difference))
     for low, high, level in bars:
         diagram.span(low, high, AXIS_Y + 6 + BAR_STEP * level, 2.2, BLUE, overhang=2)
@@ -107,15 +102,11 @@ def nemenyi(comparison: Comparison, difference: float) -> Drawing:
 def bonferroni_dunn(comparison: Comparison, difference: float) -> Drawing:
     control = comparison.control or ""
     after = "" if control == comparison.named_control else " (chosen after the fact)"
-    caption = (
-        f"Average ranks; the bar reaches one critical difference to either side of the control, {control}{after}. "
-        + (
-            f"Methods beyond it differ from the control at α = {comparison.alpha:g}."
-            if comparison.rejected
-            else ""
-        )
+    beyond = (
+        f" Methods beyond it differ significantly at α = {comparison.alpha:g}." if comparison.rejected else ""
     )
-    diagram = _Diagram("Bonferroni-Dunn", caption.strip() + _unclaimed(comparison), comparison, 1)
+    caption = f"Average ranks; the bar spans one CD on each side of the control, {control}{after}.{beyond}"
+    diagram = _Diagram("Bonferroni-Dunn", caption + unclaimed(comparison), comparison, 1)
     centre = comparison.average_ranks[control]
     reach = difference if centre <= (diagram.k + 1) / 2 else -difference
     diagram.ruler(*sorted([centre, centre + reach]), _label(comparison, difference))

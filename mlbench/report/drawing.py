@@ -3,18 +3,20 @@
 Figures are laid out by hand, in points: a layout engine would draw each one several times.
 """
 
+import base64
 import io
 import re
 import textwrap
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 import matplotlib
+from fontTools import subset
 from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties
+from matplotlib.font_manager import FontProperties, findfont
 from matplotlib.textpath import text_to_path
 
 from mlbench.report import escape
@@ -62,7 +64,7 @@ class Drawing(Figure):
 
     def write(self, x: float, y: float, text: str, **options: Any) -> None:
         """Text at a distance from the top left corner."""
-        self.text(x / self.width, 1 - y / self.height, literal(text), **({"va": "center_baseline"} | options))
+        self.text(x / self.width, 1 - y / self.height, literal(text), va="center", **options)
 
     @style()
     def export(self, kind: str) -> bytes:
@@ -71,10 +73,30 @@ class Drawing(Figure):
         stamps = ["Date", "Creator", "Format", "Type"] if kind == "svg" else ["CreationDate"]
         with matplotlib.rc_context({"svg.hashsalt": self.name}):
             self.savefig(buffer, format=kind, metadata=dict.fromkeys(stamps))
-        return buffer.getvalue()
+        content = buffer.getvalue()
+        return (
+            content.replace(b"</style>", f"{font_face()}</style>".encode(), 1) if kind == "svg" else content
+        )
 
     def _repr_svg_(self) -> str:
-        return inline(self.export("svg"))
+        return self.export("svg").decode()
+
+
+@cache
+def font_face() -> str:
+    """CSS that carries the font's common characters: a viewer's wider substitute would be cut off."""
+    options, buffer = (
+        subset.Options(hinting=False, drop_tables=["FFTM", "GDEF", "GPOS", "GSUB"]),
+        io.BytesIO(),
+    )
+    with subset.load_font(str(findfont(_FONTS[0])), options, dontLoadGlyphNames=True) as font:
+        subsetter = subset.Subsetter(options)
+        subsetter.populate(unicodes=[*range(32, 127), *map(ord, "−↑↓")])
+        subsetter.subset(font)
+        font.flavor = "woff"
+        font.save(buffer)
+    source = f"data:font/woff;base64,{base64.b64encode(buffer.getvalue()).decode()}"
+    return f"@font-face {{ font-family: {_FONTS[0]}; src: url({source}); }}"
 
 
 def inline(svg: bytes) -> str:
@@ -88,7 +110,7 @@ def literal(text: str) -> str:
     return text.replace("$", r"\$")
 
 
-def folded(text: str, characters: int = 40) -> str:
+def folded(text: str, characters: int = 50) -> str:
     """A name on as many lines as it needs."""
     return textwrap.fill(escape.line(text), characters)
 
@@ -100,9 +122,10 @@ def _line_width(text: str) -> float:
 
 
 def widest(texts: Iterable[str]) -> float:
-    """In points, with room for a viewer's substitute font."""
-    return 1.06 * max((_line_width(line) for text in texts for line in text.splitlines()), default=0)
+    """In points, with a little to spare."""
+    return 1.02 * max((_line_width(line) for text in texts for line in text.splitlines()), default=0)
 
 
 def depth(text: str) -> float:
-    return LINE * (text.count("\n") + 1)
+    """The height that a name takes in a list; folded names get more air, to stay apart."""
+    return LINE + (LINE + 3) * text.count("\n")

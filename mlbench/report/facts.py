@@ -8,11 +8,9 @@ from collections.abc import Iterator
 from statistics import fmean
 from typing import TYPE_CHECKING
 
-
 from mlbench.report.table import Table
-from mlbench.report.tables import NONE, scores_table
-from mlbench.report.wording import count, listed, under
-from mlbench.stats.comparison import Comparison
+from mlbench.report.tables import NONE
+from mlbench.report.wording import count, listed
 from mlbench.stats.scores import GAPS
 from mlbench.store.records import Cell, Manifest, MetricInfo, Record
 
@@ -29,6 +27,10 @@ VALIDATION = {
     "observed": "{folds}-fold validation on the weak labels only",
     "clean": "{folds}-fold validation on the true labels of the training rows",
     "oracle": "the test set itself, so these figures are an upper bound, not an estimate of performance",
+}
+UNITS = {
+    "Labels": "macro_",
+    "Rows": "ranking_loss|one_error|(normalized_)?coverage|average_precision|precision_at_k|ndcg|example_f1",
 }
 
 
@@ -75,23 +77,15 @@ def conventions(results: Results, metric: MetricInfo, noise: str) -> list[str]:
         if cell.noise == noise and (value := record.metrics.get(metric.key)):
             skipped[cell.dataset].append(value.skipped)
             undefined[cell.dataset] += value.value is None
-    unit = (
-        "Labels"
-        if "macro" in metric.label
-        else "Rows"
-        if re.search(ROW_WISE, metric.label)
-        else "Rows or labels"
-    )
-    if named := [
-        f"{dataset} {round(fmean(counts), 1):g}" for dataset, counts in skipped.items() if any(counts)
-    ]:
-        notes.append(f"{unit} skipped per split, as the metric is undefined on them: {', '.join(named)}.")
+    means = [f"{name} {round(fmean(counts), 1):g}" for name, counts in skipped.items() if any(counts)]
+    if means:
+        unit = next(
+            (unit for unit, names in UNITS.items() if re.match(names, metric.label)), "Rows or labels"
+        )
+        notes.append(f"{unit} skipped per split, as the metric is undefined on them: {', '.join(means)}.")
     if named := [f"{dataset} {n} of {len(skipped[dataset])}" for dataset, n in undefined.items() if n]:
         notes.append(f"Cells without a defined value, which no mean includes: {', '.join(named)}.")
     return notes
-
-
-ROW_WISE = "^(ranking_loss|one_error|(normalized_)?coverage|average_precision|precision_at_k|ndcg|example_f1)"
 
 
 def problems(results: Results) -> list[tuple[str, str]]:
@@ -117,12 +111,6 @@ def progress(results: Results) -> str:
     parts = [f"{tally[status]:,} {word}" for status, word in ({"ok": "ok"} | GAPS).items() if tally[status]]
     rest = " Run the suite again to finish them." if tally["missing"] else ""
     return f"{count(tally.total(), 'cell')}: {', '.join(parts)}.{rest}"
-
-
-def times_table(times: Comparison) -> Table:
-    table = scores_table(times, against_control=False)
-    table.name, table.title = f"times {times.noise}", f"Seconds for the final fit{under(times.noise)}"
-    return table
 
 
 def datasets_table(manifest: Manifest) -> Table:

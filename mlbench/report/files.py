@@ -9,6 +9,7 @@ from mlbench.report import escape, facts, tables
 from mlbench.report.contents import named, sections
 from mlbench.report.diagrams import diagrams
 from mlbench.report.drawing import Drawing
+from mlbench.report.overview import by_noise, overview_tables
 from mlbench.report.page import page
 from mlbench.report.table import Table, latex_document
 from mlbench.stats.comparison import Comparison
@@ -39,10 +40,8 @@ def figure_files(figures: Sequence[Drawing]) -> dict[str, bytes]:
 
 def render_comparisons(comparisons: Sequence[Comparison], further: Sequence[Table]) -> dict[str, bytes]:
     """The tables and diagrams of `mlbench compare`."""
-    own = [table for each in comparisons for table in (each.table(), *tables.post_hoc_tables(each))]
-    overviews = [
-        table for group in tables.by_noise(comparisons) for table in tables.overview_tables(group, [])
-    ]
+    own = [table for each in comparisons for table in (each.table(), *tables.holm_tables(each))]
+    overviews = [table for group in by_noise(comparisons) for table in overview_tables(group)]
     figures = [figure for each in comparisons for figure in diagrams(each)]
     return table_files([*overviews, *own, *further]) | figure_files(figures)
 

@@ -33,7 +33,7 @@ def table_html(table: Table) -> str:
 
 def page(results: Results, sections: Sequence[Section], files: Mapping[str, bytes]) -> str:
     """`files` has the sections' figures as SVG."""
-    from mlbench.report.drawing import inline
+    from mlbench.report.drawing import font_face, inline
 
     manifest = results.manifest
     return (
@@ -47,6 +47,7 @@ def page(results: Results, sections: Sequence[Section], files: Mapping[str, byte
             conditions=[condition.label for condition in manifest.conditions],
             headline=wording.overall(list(results.comparisons.values())),
             svg=lambda figure: inline(files[f"figures/{figure.name}.svg"]),
+            font_face=font_face(),
             facts=facts,
             wording=wording,
         )

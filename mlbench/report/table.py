@@ -45,9 +45,8 @@ class Table:
 
     def _blocks(self, width: int) -> Iterator[list[int]]:
         """Runs of columns that fit a width, each led by the first column."""
-        sizes = [
-            max(map(len, column)) + 2 for column in zip(self.header, *self.rows, *self.footer, strict=True)
-        ]
+        padded = [f"{heading}  " for heading in self.header]  # as tabulate does
+        sizes = [max(map(len, column)) + 2 for column in zip(padded, *self.rows, *self.footer, strict=True)]
         block = [0]
         for column in range(1, len(sizes)):
             if len(block) > 1 and sum(sizes[i] for i in [*block, column]) > width + 2:

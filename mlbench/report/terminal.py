@@ -6,12 +6,15 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from mlbench.report import facts, tables
+from mlbench.report.overview import by_noise, overview_tables
 from mlbench.report.table import Table, wrap
 from mlbench.report.wording import caveats, listed, overall, verdict
 from mlbench.stats.comparison import Comparison
 
 if TYPE_CHECKING:
     from mlbench.results import Results
+
+CAUSES = 20  # of failures that are printed
 
 
 def _post_hoc(comparison: Comparison) -> list[str]:
@@ -40,7 +43,7 @@ def comparison_text(comparison: Comparison, further: Sequence[Table] = ()) -> st
     table = tables.scores_table(comparison)
     unsaid = [note for note in caveats(comparison) if note not in table.notes]
     own_notes = [each.text(notes=1) for each in further]
-    holm = [each.text(notes=0) for each in tables.post_hoc_tables(comparison)]
+    holm = [each.text(notes=0) for each in tables.holm_tables(comparison)]
     conclusion = "\n".join(map(wrap, [*_post_hoc(comparison), " ".join([*verdict(comparison), *unsaid])]))
     return "\n\n".join([table.text(), *holm, *own_notes, conclusion])
 
@@ -50,9 +53,7 @@ def overview_text(comparisons: Sequence[Comparison], notes: Sequence[str] = ()) 
     if len(comparisons) < 2:
         return []
     overviews = [
-        table.text()
-        for group in tables.by_noise(comparisons)
-        for table in tables.overview_tables(group, notes)[:1]
+        table.text() for group in by_noise(comparisons) for table in overview_tables(group, notes)[:1]
     ]
     return [*overviews, wrap(" ".join(overall(comparisons)))]
 
@@ -74,7 +75,9 @@ def summary(results: Results) -> str:
         *manifest.notes,
         *facts.adaptations(results),
     ]
-    trouble = [*(text for text, _ in facts.problems(results)), facts.progress(results)]
+    causes = [text for text, _ in facts.problems(results)]
+    more = [f"report.html lists {len(causes) - CAUSES} more causes."] if causes[CAUSES:] else []
+    trouble = [*causes[:CAUSES], *more, facts.progress(results)]
     return "\n\n".join([
         "\n".join(map(wrap, about)),
         *map(comparison_text, comparisons),

@@ -37,6 +37,11 @@ def subject(comparison: Comparison) -> str:
     return f"{comparison.metric} ({direction} is better){under(comparison.noise)}"
 
 
+def unclaimed(comparison: Comparison) -> str:
+    """The end of a note on a post-hoc test."""
+    return "" if comparison.rejected else " Friedman's test does not reject, so no difference is claimed."
+
+
 def leaders(comparison: Comparison) -> list[str]:
     best = min(comparison.average_ranks.values(), default=0)
     return [method for method, rank in comparison.average_ranks.items() if rank == best]

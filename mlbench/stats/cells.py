@@ -18,21 +18,15 @@ _ANNOTATION = re.compile(
     rf"[ \xa0]?(?:(?:{_PLUS_MINUS})[ \xa0]?\d*(?:\.\d+|,\d+(?![\d.]* ?[±+]))?%?|\([\d.,]*\))"
 )
 _LONGEST = 100  # characters in a cell that holds a number
-_STATUSES = {
-    "failed": "failed",
-    "error": "failed",
-    "oom": "failed",
-    "timeout": "timeout",
-    "timed out": "timeout",
+_WORDS = {
+    "failed": ["failed", "error", "oom"],
+    "timeout": ["timeout", "timed out"],
+    "skipped": ["skipped"],
+    "missing": ["missing", "not run"],
+    "ok": ["undefined"],
+    "": [*MISSING, "-", "--", "–", "—", "none", "no value"],
 }
-_STATUSES |= {
-    "skipped": "skipped",
-    "not run": "missing",
-    "missing": "missing",
-    "undefined": "ok",
-    "no value": "",
-}
-_STATUSES |= dict.fromkeys([*MISSING, "-", "--", "–", "—", "none"], "")
+_STATUSES = {word: status for status, words in _WORDS.items() for word in words}
 
 
 @dataclass
@@ -51,14 +45,11 @@ def from_file(path: Path) -> Grid:
 
 
 def from_frame(frame: pd.DataFrame) -> Grid:
+    header = [str(name).strip() for name in frame.columns]
     if any(frame.index.names) or not pd.api.types.is_integer_dtype(frame.index):
-        frame = frame.reset_index(
-            names=[name or "dataset" for name in frame.index.names], allow_duplicates=True
-        )
+        header[:0] = [str(name or "") for name in frame.index.names]
+        frame = frame.reset_index(allow_duplicates=True)
     rows = [["" if pd.isna(cell) else str(cell).strip() for cell in row] for row in frame.to_numpy(object)]
-    header = [
-        str(name[-1] if isinstance(name, tuple) and name[-1] else name).strip() for name in frame.columns
-    ]
     return Grid(pd.DataFrame(rows, [f"row {i + 1}" for i in range(len(rows))], header, dtype=object))
 
 
@@ -72,7 +63,7 @@ def _number(text: str, decimal: str, percent: bool) -> float | None:
     return None if value is None or not math.isfinite(value) else value / (100 if percent else 1)
 
 
-def read_value(cell: str, decimal: str, place: str) -> tuple[float, float, str]:
+def read_value(cell: str, decimal: str, place: str, heading: str) -> tuple[float, float, str]:
     """The mean, the standard deviation and a status. A rank in brackets and emphasis are passed over."""
     word = cell.partition("(")[0].strip().lower() or cell
     if word in _STATUSES:
@@ -82,4 +73,4 @@ def read_value(cell: str, decimal: str, place: str) -> tuple[float, float, str]:
         mean, std = (_number(parts[name] or "", decimal, "%" in cell) for name in ("mean", "std"))
         if mean is not None and (std is not None or (parts["std"] or "").strip().lower() in MISSING):
             return mean, math.nan if std is None else std, ""
-    raise InputError(f"{place}: {excerpt(cell)} is not a number, or mean ± std")
+    raise InputError(f"{place}, under {excerpt(heading)}: {excerpt(cell)} is not a number, or mean ± std")

@@ -15,8 +15,8 @@ from mlbench.stats.comparison import Comparison
 from mlbench.stats.layout import Layout
 from mlbench.stats.scores import collect
 
-MAX_METHODS = 500
 TIMES = "fit_seconds"  # a column of results.csv that is compared only on request
+UNNAMED = "score"
 
 Source = str | PathLike[str] | pd.DataFrame
 
@@ -36,10 +36,7 @@ def compare(
     `metric` and `noise` choose from a table that has several. A registered metric has a direction; for any
     other, say `higher_is_better`. Without a `control`, the best-ranked method serves.
     """
-    (comparison,) = compare_each(
-        table, metric, control, noise, higher_is_better, alpha, rank_failures_last, one=True
-    )
-    return comparison
+    return compare_each(table, metric, control, noise, higher_is_better, alpha, rank_failures_last, True)[0]
 
 
 def compare_each(
@@ -50,9 +47,9 @@ def compare_each(
     higher_is_better: bool | None,
     alpha: float,
     rank_failures_last: bool,
-    one: bool,
+    only_one: bool,
 ) -> list[Comparison]:
-    """A comparison for each metric and noise condition that is not ruled out; with `one`, several are an error."""
+    """A comparison for each metric and noise condition, unless one is named or must be."""
     if not 0 < alpha < 1:
         raise InputError(f"alpha must lie between 0 and 1, not {alpha}")
     path = Path(table) if isinstance(table, str | PathLike) else None
@@ -60,17 +57,17 @@ def compare_each(
         path /= "results.csv"
     comparisons = []
     with reading(path) if path else nullcontext():
-        layout = Layout(from_file(path) if path else from_frame(pd.DataFrame(table)), _is_registered)
-        metrics, notes = _metrics(layout, metric, one or higher_is_better is not None)
-        for name, higher in [(name, _direction(name, higher_is_better)) for name in metrics]:
+        layout = Layout(from_file(path) if path else from_frame(pd.DataFrame(table)))
+        metrics, notes = _metrics(layout, metric, only_one or higher_is_better is not None)
+        if noise is not None and "noise" not in layout.columns:
+            raise InputError("the table has no column headed 'noise'")
+        for name in metrics:
+            higher = _direction(name) if higher_is_better is None else higher_is_better
             rows = layout.rows(name)
             conditions, methods = (rows[role].unique().tolist() for role in ("noise", "method"))
-            if len(methods) > MAX_METHODS:
-                raise InputError(f"{len(methods):,} methods are more than the limit of {MAX_METHODS}")
-            if noise is not None and conditions == [""]:
-                raise InputError("the table has no column headed 'noise'")
             chosen = None if control is None else choose("control", control, methods)
-            for condition in [choose("noise", noise, conditions)] if one or noise is not None else conditions:
+            several = noise is None and not only_one
+            for condition in conditions if several else [choose("noise", noise, conditions)]:
                 block, remarks = _pair_splits(rows[rows["noise"] == condition], "status" in layout.columns)
                 order = (block[role].unique().tolist() for role in ("dataset", "method"))
                 scores = collect(block, name, higher, "" if conditions == ["none"] else condition, *order)
@@ -78,65 +75,51 @@ def compare_each(
     return comparisons
 
 
-def _is_registered(name: str) -> bool:
-    return plain(name) in installed().entries["metrics"] or name in installed().entries["metrics"]
+def _registered(name: str) -> str | None:
+    return next((each for each in (name, plain(name)) if each in installed().entries["metrics"]), None)
 
 
-def _metrics(layout: Layout, wanted: str | None, one: bool) -> tuple[list[str], list[str]]:
+def _metrics(layout: Layout, wanted: str | None, only_one: bool) -> tuple[list[str], list[str]]:
     """The metrics to compare, and notes on what else the table has."""
-    named = layout.metrics
-    if not named or (wanted and layout.by_column and len(named) == 1 and not _is_registered(named[0])):
-        layout.columns |= {"value": named[0]} if named else {}
-        layout.by_column = False
-        return [wanted or "score"], layout.notes
+    if layout.across and any(map(_registered, layout.others)):
+        raise InputError(f"the table has a column per metric, but none headed {layout.across!r}")
+    if not layout.metrics:
+        return [wanted or UNNAMED], layout.notes
     if wanted is not None:
-        return [choose("metric", wanted, named)], layout.notes
-    named = [name for name in named if name != TIMES] or named
-    known = [name for name in named if _is_registered(name)]
-    if one or not known:
+        return [choose("metric", wanted, layout.metrics)], layout.notes
+    named = [name for name in layout.metrics if name != TIMES] or layout.metrics
+    known = [name for name in named if _registered(name)]
+    if only_one or not known:
         return [choose("metric", None, named)], layout.notes
-    unused = [name for name in named if name not in known]
-    return known, layout.notes + [f"Not compared, for lack of a direction: {', '.join(unused)}."] * bool(
-        unused
-    )
+    unused = ", ".join(name for name in named if name not in known)
+    return known, layout.notes + ([f"Not compared, for lack of a direction: {unused}."] if unused else [])
 
 
-def _direction(metric: str, stated: bool | None) -> bool:
-    if stated is not None:
-        return stated
+def _direction(metric: str) -> bool:
     if metric == TIMES:
         return False
-    if _is_registered(metric):
-        return create_metric(
-            metric if metric in installed().entries["metrics"] else plain(metric)
-        ).higher_is_better
+    if name := _registered(metric):
+        return create_metric(name).higher_is_better
     cause = (
-        "the table names no metric"
-        if metric == "score"
-        else unknown("metric", metric, installed().entries["metrics"])
+        "none is named" if metric == UNNAMED else unknown("metric", metric, installed().entries["metrics"])
     )
     raise InputError(
-        f"which direction is better? {cause}\nGive a registered --metric, --higher-is-better or "
-        "--lower-is-better (in Python, higher_is_better=True or False)"
+        f"the direction of the metric is not known: {cause}\nGive a registered --metric, --higher-is-better "
+        "or --lower-is-better (in Python, higher_is_better=True or False)"
     )
 
 
 def _pair_splits(rows: pd.DataFrame, from_a_run: bool) -> tuple[pd.DataFrame, list[str]]:
     """Keep `split` only if the methods share their splits. In a run's table, an absent one has yet to run."""
-    pairs = ["dataset", "method"]
+    pair = ["dataset", "method"]
     if "split" in rows:
-        splits = rows.groupby("dataset")["split"].transform("nunique")
-        if (rows.groupby(pairs)["split"].transform("size") == splits).all():
-            pass
-        elif from_a_run:
-            planned = rows[pairs].drop_duplicates().merge(rows[["dataset", "split"]].drop_duplicates())
-            return planned.merge(rows, how="left").fillna({"status": "missing"}), []
-        else:
+        own = rows.groupby(pair)["split"].transform("size")
+        if (own != rows.groupby("dataset")["split"].transform("nunique")).any():
+            if from_a_run:
+                planned = rows[pair].drop_duplicates().merge(rows[["dataset", "split"]].drop_duplicates())
+                return planned.merge(rows, how="left").fillna({"status": "missing"}), []
             rows = rows.drop(columns="split")
-    counts = (
-        rows.dropna(subset="value").groupby(pairs, sort=False).size().groupby("dataset", sort=False).nunique()
-    )
-    uneven = [] if from_a_run else counts.index[counts > 1].tolist()
-    return rows, [f"The methods' means are over unequal numbers of values on: {', '.join(uneven)}."] * bool(
-        uneven
-    )
+    valued = rows[rows["value"].notna() & (not from_a_run)]
+    sizes = valued.groupby(pair, sort=False).size().groupby("dataset", sort=False).nunique()
+    uneven = ", ".join(sizes.index[sizes > 1])
+    return rows, [f"The methods' means are over unequal numbers of values on: {uneven}."] if uneven else []

@@ -66,8 +66,9 @@ class Comparison:
     def _rank(self, failures_last: bool) -> None:
         scores = self.scores
         losses = -scores.sign * scores.mean
+        ranked = failures_last & ~np.isnan(losses).all(axis=1)  # there must be somebody to rank behind
         self.ranked_last = [
-            place for place, gap in scores.gaps.items() if failures_last and gap.cause in (FAILED, TIMED_OUT)
+            (i, j) for (i, j), gap in scores.gaps.items() if ranked[i] and gap.cause in (FAILED, TIMED_OUT)
         ]
         for place in self.ranked_last:
             losses[place] = np.inf
@@ -189,8 +190,9 @@ class Comparison:
         for first, second in combinations(self.average_ranks, 2):
             lead, p = paired.wilcoxon(self._gains(first, second))
             rows.append((first, second, p) if lead >= 0 else (second, first, p))
-        frame = pd.DataFrame(rows, columns=["ahead", "behind", "p"])
-        return frame.assign(adjusted_p=ranks.holm_adjust(frame["p"].to_numpy(float)))
+        frame = pd.DataFrame(sorted(rows, key=lambda row: row[2]), columns=["ahead", "behind", "p"])
+        adjusted = ranks.holm_adjust(frame["p"].to_numpy(float))
+        return frame.assign(adjusted_p=adjusted, significant=self.rejected & (adjusted <= self.alpha))
 
     def bayesian(self, rope: float) -> pd.DataFrame:
         """The Bayesian signed-rank test against the control; differences within `rope` count as none."""

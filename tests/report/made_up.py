@@ -9,7 +9,16 @@ from mlbench.results import Results
 from mlbench.store import records as r
 from mlbench.store.cells import Store, pack_arrays
 
-METRICS = ["average_precision", "ranking_loss", "hamming_loss", "coverage", "macro_auc", "one_error", "micro_f1", "macro_f1"]  # fmt: skip
+METRICS = [
+    "average_precision",
+    "ranking_loss",
+    "hamming_loss",
+    "coverage",
+    "macro_auc",
+    "one_error",
+    "micro_f1",
+    "macro_f1",
+]
 DIGESTS = dict.fromkeys(["params_digest", "code_digest", "tuning_digest"], "")
 
 
@@ -46,7 +55,7 @@ def made_up(datasets=6, methods=3, metrics=1, levels=({},), repeats=3, edit=None
                 name: r.MetricValue(value=value if higher[name] else 1 - value)
                 for name, value in zip(metrics, quality, strict=True)
             },
-            realised_noise={key: value + 0.01 * np.sin(i) for key, value in levels[c].items()},
+            realised_noise=dict.fromkeys(levels[c], (1 + c) / 2 + 0.01 * np.sin(i)),
         )
         cells.append(cell)
         if (edited := edit(cell, record) if edit else None) is not False:
@@ -57,23 +66,36 @@ def made_up(datasets=6, methods=3, metrics=1, levels=({},), repeats=3, edit=None
                 store.write_cell(
                     cell.key, record, pack_arrays(*[np.zeros((1, 1))] * 3, histories) if histories else b""
                 )
-    manifest = r.Manifest(**{
-        "title": "Made-up",
-        "seed": 0,
-        "protocol": f"{repeats} random splits",
-        "protocol_digest": "",
-        "framework_digest": "",
-        "control": methods[0].label,
-        "datasets": [r.DatasetInfo(label=name, digest="", rows=1500, features=72, labels=6, cardinality=1.87) for name in datasets],
-        "conditions": [r.ConditionInfo(label=name, digest="", levels=each) for name, each in zip(conditions, levels, strict=True)],
-        "methods": methods,
-        "metrics": [
-            r.MetricInfo(label=name, key=name, higher_is_better=up, takes="predictions" if "f1" in name else "scores")
-            for name, up in higher.items()
-        ],
-        "cells": cells,
-        **fields,
-    })  # fmt: skip
+    manifest = r.Manifest(
+        **{
+            "title": "Made-up",
+            "seed": 0,
+            "protocol": f"{repeats} random splits",
+            "protocol_digest": "",
+            "framework_digest": "",
+            "control": methods[0].label,
+            "datasets": [
+                r.DatasetInfo(label=name, digest="", rows=1500, features=72, labels=6, cardinality=1.87)
+                for name in datasets
+            ],
+            "conditions": [
+                r.ConditionInfo(label=name, digest="", levels=each)
+                for name, each in zip(conditions, levels, strict=True)
+            ],
+            "methods": methods,
+            "metrics": [
+                r.MetricInfo(
+                    label=name,
+                    key=name,
+                    higher_is_better=up,
+                    takes="predictions" if "f1" in name else "scores",
+                )
+                for name, up in higher.items()
+            ],
+            "cells": cells,
+            **fields,
+        }
+    )
     if folder:
         store.write_manifest(manifest)
     return Results(store, manifest, records)

@@ -1,0 +1,165 @@
+"""Line plots: robustness to noise, sensitivity to parameters, and convergence."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from mlbench.arrays import Array
+from mlbench.report import facts
+from mlbench.report.drawing import Drawing, folded, literal, widest
+from mlbench.report.panels import STEPS, Panels, label, look
+from mlbench.report.wording import count, listed, subject, under
+from mlbench.stats.comparison import Comparison
+from mlbench.store.cells import DamagedCell
+from mlbench.store.records import ConditionInfo, Manifest
+
+if TYPE_CHECKING:
+    from mlbench.results import Results
+
+OWN_PANELS = 4  # up to this many datasets get a robustness plot each
+HISTORIES = 6  # datasets in a convergence plot
+
+
+def _legend(names: Sequence[str]) -> dict[str, dict[str, Any]]:
+    return {name: look(number) for number, name in enumerate(names)}
+
+
+def _lines(plot: Axes, title: str, levels: Sequence[Any], series: Array, comparison: Comparison) -> None:
+    """One line per row of `series`, over levels that are spaced by value if they are numbers of like size."""
+    numeric = all(type(level) in (int, float) for level in levels)
+    order = np.argsort(levels) if numeric else np.arange(len(levels))
+    x = np.array(levels, dtype=float)[order] if numeric else order
+    if np.diff(x).min() * 12 < np.ptp(x):
+        x = np.arange(len(levels))
+    for number, values in enumerate(series):
+        plot.plot(x, values[order], **look(number))
+    names = [f"{levels[i]:g}" if numeric else folded(str(levels[i]), 1000) for i in order]
+    room, ticks = (widest(names) + 2) / plot.bbox.width * np.ptp(x), [0]
+    for i in range(1, len(x)):
+        if x[i] - x[ticks[-1]] >= room:
+            ticks.append(i)
+    plot.set_xticks(x[ticks], [literal(names[i]) for i in ticks])
+    label(plot, title, f"{comparison.metric} {'↑' if comparison.higher_is_better else '↓'}")
+
+
+def _level(condition: ConditionInfo, keys: Sequence[str]) -> Any:
+    values = {str(value): value for value in (condition.levels.get(key, "none") for key in keys)}
+    return "/".join(values) if len(values) > 1 else next(iter(values.values()))
+
+
+def _noise_series(conditions: Sequence[ConditionInfo]) -> Iterator[tuple[list[str], dict[str, list[int]]]]:
+    """For each level that varies (or levels that move together), the conditions by the other levels."""
+    axes = defaultdict(list)
+    for key in dict.fromkeys(key for condition in conditions for key in condition.levels):
+        values = [repr(condition.levels.get(key)) for condition in conditions]
+        if len(set(values)) > 1:
+            axes[tuple(map(values.index, values))].append(key)
+    for keys in axes.values():
+        held = defaultdict(list)
+        for number, condition in enumerate(conditions):
+            others = (f"{other[0]} = {_level(condition, other)}" for other in axes.values() if other != keys)
+            held[", ".join(others)].append(number)
+        if series := {title: numbers for title, numbers in held.items() if len(numbers) > 1}:
+            yield keys, series
+
+
+def robustness(results: Results, metric: str) -> Iterator[Drawing]:
+    """A plot per dataset if they are few, else the mean over those that have all their results."""
+    conditions = results.manifest.conditions
+    comparisons = [results.comparisons[metric, condition.label] for condition in conditions]
+    datasets, methods = np.array(comparisons[0].scores.datasets), np.array(comparisons[0].scores.methods)
+    means = np.array([each.scores.mean for each in comparisons])  # conditions x datasets x methods
+    present = ~np.isnan(means).all(axis=(0, 1))
+    means = means[:, :, present]
+    whole = ~np.isnan(means).any(axis=(0, 2))
+    for keys, series in _noise_series(conditions) if present.any() else ():
+        if "" in series and len(datasets) <= OWN_PANELS:
+            plots = {name: (series[""], means[:, i]) for i, name in enumerate(datasets)}
+            scope = "the splits"
+        elif whole.any():
+            plots = {title: (numbers, means[:, whole].mean(axis=1)) for title, numbers in series.items()}
+            scope = count(whole.sum(), "dataset")
+            scope += "" if whole.all() else f", without {listed(datasets[~whole])} for lack of results"
+        else:
+            continue
+        name = f"robustness {metric} {'' if '' in series else keys[0]}"
+        caption = f"Robustness: {metric} against {listed(keys)}. Means over {scope}."
+        figure = Panels(name, caption, list(plots), _legend(methods[present].tolist()))
+        for plot, (numbers, values) in zip(figure.plots, plots.values(), strict=True):
+            levels = [_level(conditions[number], keys) for number in numbers]
+            _lines(plot, " / ".join(keys), levels, values[numbers].T, comparisons[0])
+        yield figure
+
+
+def sensitivity(manifest: Manifest, comparison: Comparison) -> Iterator[Drawing]:
+    """Per swept method: a plot for each parameter, with a line for each dataset."""
+    sweeps: dict[str, dict[str, dict[int, Any]]] = defaultdict(lambda: defaultdict(dict))
+    for column, method in enumerate(manifest.methods):
+        if method.sweep and method.label in comparison.methods:
+            sweeps[method.sweep.of][method.sweep.parameter][column] = method.sweep.value
+    for name, parameters in sweeps.items():
+        swept = {parameter: points for parameter, points in parameters.items() if len(points) > 1}
+        if not swept:
+            continue
+        caption = f"Sensitivity of {name} to one parameter at a time: {subject(comparison)}."
+        stem = f"sensitivity {name} {comparison.metric} {comparison.noise}"
+        figure = Panels(stem, caption, [""] * len(swept), _legend(comparison.scores.datasets))
+        for plot, (parameter, points) in zip(figure.plots, swept.items(), strict=True):
+            _lines(plot, parameter, [*points.values()], comparison.scores.mean[:, list(points)], comparison)
+        # One scale, so that a parameter that hardly matters looks flat.
+        limits = np.array([plot.get_ylim() for plot in figure.plots])
+        for plot in figure.plots:
+            plot.set_ylim(limits.min(), limits.max())
+        yield figure
+
+
+def _histories(results: Results) -> dict[tuple[str, str], dict[str, dict[str, Array]]]:
+    """By method and its first condition, then by dataset and stage. Stages too short to draw are dropped."""
+    swept = {method.label for method in results.manifest.methods if method.sweep}
+    first: dict[str, str] = {}
+    found: dict[tuple[str, str], dict[str, dict[str, Array]]] = defaultdict(dict)
+    for cell, record in facts.finished(results):
+        if (
+            not record.stages
+            or cell.method in swept
+            or first.setdefault(cell.method, cell.noise) != cell.noise
+        ):
+            continue
+        by_dataset = found[cell.method, cell.noise]
+        if cell.dataset not in by_dataset and len(by_dataset) < HISTORIES:
+            try:
+                history = results.objective_history(cell)
+            except DamagedCell:
+                continue  # the next split serves as well
+            by_dataset[cell.dataset] = {stage: values for stage, values in history.items() if len(values) > 2}
+    return found
+
+
+def convergence(results: Results) -> Iterator[Drawing]:
+    """Per iterative method: a plot for each stage, with a line for each of the first few datasets."""
+    for (method, noise), by_dataset in _histories(results).items():
+        stages = list(dict.fromkeys(stage for history in by_dataset.values() for stage in history))
+        if not stages:
+            continue
+        caption = (
+            f"Convergence of {method}{under(noise if results.manifest.conditions[1:] else '')}: the "
+            f"objective on one split of each dataset (at most {HISTORIES}), scaled to run from 0 to 1."
+        )
+        figure = Panels(f"convergence {method}", caption, stages, _legend(list(by_dataset)))
+        for plot, stage in zip(figure.plots, stages, strict=True):
+            for number, history in enumerate(by_dataset.values()):
+                if stage in history:
+                    values = np.ma.masked_invalid(history[stage])
+                    scaled = (values - values.min()) / (values.max() - values.min() or 1)
+                    plot.plot(
+                        1 + np.arange(len(values)), scaled, markevery=len(values) // 8 + 1, **look(number)
+                    )
+            plot.xaxis.set_major_locator(MaxNLocator(4, integer=True, steps=STEPS))
+            label(plot, "step", "scaled objective")
+        yield figure
