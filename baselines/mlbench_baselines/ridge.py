@@ -45,7 +45,7 @@ class Ridge(Method):
         cost = np.append(0, 1 / gamma)
         self.alpha_ = self.alpha or _best_penalty(U, T, J, cost, PENALTIES * (gamma.sum() / n or 1))
         B = U.T @ T
-        W = _solve(U, B, J, self.alpha_ * cost, np.zeros_like(B), rtol=1e-6, max_steps=2000)
+        W = _solve(U, B, J, self.alpha_ * cost, np.zeros_like(B), rtol=1e-5, max_steps=2000)
         self.coef_ = Phi @ W[1:]
         self.intercept_ = frequencies + W[0] * n**-0.5 - self.mean_ @ self.coef_
         return self
@@ -74,10 +74,13 @@ def _best_penalty(U: Array, T: Array, J: Array, cost: Array, penalties: Array) -
     counted = J.sum(axis=0) > 1  # leaving a label's only row out leaves nothing to fit
     T, J = T[:, counted], J[:, counted]
     shares, share_of_label = np.unique(J.mean(axis=0), return_inverse=True)
-    B, squares, errors = U.T @ T, U**2, []
+    squares, errors = U**2, []
+    if not J.all():  # these solves are iterative and rough, so they may as well be quick
+        U, T, J = (A.astype(np.float32) for A in (U, T, J))
+    B = U.T @ T
     W = np.zeros_like(B)
     for alpha in penalties:
-        W = _solve(U, B, J, alpha * cost, W, rtol=1e-2, max_steps=100)
+        W = _solve(U, B, J, (alpha * cost).astype(U.dtype), W, rtol=1e-2, max_steps=100)
         growth = _residual_growth(squares, alpha * cost, shares)[:, share_of_label]
         errors.append(np.sum((J * (T - U @ W) * growth) ** 2))
         if errors[-1] > 1.05 * min(errors):
