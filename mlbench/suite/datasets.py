@@ -17,7 +17,7 @@ from mlbench.runner.grading import given_cardinality
 from mlbench.runner.protocol import Protocol, Rows
 from mlbench.store.records import DatasetInfo
 from mlbench.suite.items import Reader, base_name, create
-from mlbench.suite.schema import DatasetItem, normal_key
+from mlbench.suite.schema import DatasetItem
 
 
 class PlannedDataset(NamedTuple):
@@ -37,10 +37,9 @@ def _load(item: DatasetItem, reader: Reader) -> Data:
 
 def _options(settings: dict[str, Any]) -> dict[str, Any]:
     valid = list(inspect.signature(load_dataset).parameters.keys() - {"source", "folder"})
-    options = {normal_key(key): value for key, value in settings.items()}
-    if wrong := [unknown("key", key, [*valid, "label"]) for key in options if key not in valid]:
+    if wrong := [unknown("key", key, [*valid, "label"]) for key in settings if key not in valid]:
         raise InputError("\n".join(wrong))
-    return options
+    return settings
 
 
 def _check_split(data: Data, protocol: Protocol) -> None:

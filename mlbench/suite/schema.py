@@ -141,7 +141,7 @@ class Item(Section):
 
     @property
     def settings(self) -> dict[str, Any]:
-        return self.params | (self.model_extra or {})
+        return self.params | {normal_key(key): value for key, value in (self.model_extra or {}).items()}
 
 
 class DatasetItem(Item):

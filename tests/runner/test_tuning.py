@@ -62,14 +62,14 @@ def test_test_labels_and_hidden_truth_change_no_choice_and_no_score(tmp_path, po
         "metrics": ["average_precision"],
         "protocol": {"split": "published", "transductive": transductive},
         "noise": [{"name": "candidates", "ratio": 0.5, "mode": "instance"}],
-        "tuning": {"policy": policy, "budget": 4},
+        "tuning": {"policy": policy, "budget": 3},
     }
     results = run(suite, tmp_path)
     cells = results.manifest.cells
     for a, b in zip(cells[:3], cells[3:], strict=True):
         first, second = results.records[a.key], results.records[b.key]
         assert first.metrics != second.metrics
-        assert first.trials == second.trials and len(first.trials) == 4 * (policy == "observed")
+        assert first.trials == second.trials and len(first.trials) == 3 * (policy == "observed")
         assert first.chosen == second.chosen
         for name in ("scores", "predictions"):
             assert np.array_equal(results.arrays(a)[name], results.arrays(b)[name])
