@@ -18,6 +18,8 @@ MAX_BYTES = 4096 * MIB
 MAX_RATIO = 300  # of unpacked to packed size; real dense, mostly zero files reach about half of it
 SMALL = 64 * MIB  # what may unpack at any ratio
 
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # in order of preference
+
 PACKED = (".gz", ".bz2", ".xz")
 _UNPACKERS: dict[bytes, Callable[[BinaryIO], Any]] = {
     b"\x1f\x8b": gzip.open,
@@ -89,7 +91,8 @@ def read_bytes(path: Path) -> bytes:
 
 def decode(content: bytes) -> str:
     """Text whose lines all end in a line feed alone."""
-    match = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=100).best()
+    matches = from_bytes(content, cp_isolation=_ENCODINGS, threshold=100)
+    match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
     text = "\0" if match is None else str(match)
     if "\0" in text:
         raise InputError("this is not UTF-8 text; save a table as CSV in UTF-8")

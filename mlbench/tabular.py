@@ -26,8 +26,8 @@ _FALSE = ["false", "f", "no", "n", "neg", "negative", "absent", "falsch", "faux"
 TRUTH = dict.fromkeys(_TRUE, 1.0) | dict.fromkeys(_FALSE, 0.0)
 
 # Anything meant as a number, whether or not `to_number` can read it.
-NUMERAL = re.compile(r"[-+−($€£ ]*[.,]?\d[\d.,'’ \xa0\u202f]*(?:[eE][-+]?\d+)?[%)$€£ \xa0]*")
-_EITHER_MARK = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234: one and a bit, or over a thousand
+NUMERAL = re.compile(r"[-+−($€£ ]*+[.,]?\d[\d.,'’ \xa0\u202f]*+(?:[eE][-+]?\d+)?[%)$€£ \xa0]*")
+_EITHER_MARK = re.compile(r"[-+−]?[1-9]\d{0,2},\d{3}")  # 1,234: one and a bit, or over a thousand
 _NUMBER = {
     mark: re.compile(
         rf"[-+]?(?=[{mark}]?\d)(\d*|[1-9]\d{{0,2}}(?:[{other}'’ \xa0\u202f]\d{{3}})+)"
@@ -41,7 +41,7 @@ _END = "\ufffe"  # follows the last line, and so lands inside a quotation that i
 
 
 def to_number(cell: str, decimal: str = ".") -> float | None:
-    """The number in a stripped cell, NaN if the cell marks a missing value, or None if it holds other text."""
+    """The number in a stripped cell, NaN for a missing value, or None for any other text."""
     cell = cell.replace("−", "-")
     if _NUMBER[decimal].fullmatch(cell):
         return float(cell.translate(_PLAIN[decimal]))
@@ -54,7 +54,7 @@ def _is_value(cell: str) -> bool:
 
 def _split(text: str, separator: str) -> Iterator[Row]:
     """The rows that are not blank, with their cells stripped."""
-    source = chain(lines(text), ["\n", _END])
+    source: Iterator[str] = chain(lines(text), ["\n", _END])
     if separator == " ":
         source = (line.replace("\t", " ").strip(" \n") + "\n" for line in source)
     reader = csv.reader(source, delimiter=separator, skipinitialspace=True)
@@ -92,24 +92,21 @@ class Sheet:
             remark = not any(cells[1:]) and not _is_value(cells[0]) and self.width > 1
             if line < self.first_line or (remark and (cells[0][0] == "#" or line > previous + 1)):
                 continue  # a title, a comment or a footnote
-            if len(cells) < self.width or any(cells[self.width :]):
-                raise InputError(f"line {line}: {len(cells)} cells where the table has {self.width}")
             previous = line
-            yield line, cells[: self.width]
+            yield line, _cut(line, cells, self.width)
 
     @cached_property
     def decimal(self) -> str:
-        """The decimal mark, from the first cell that can be read with only one of the two."""
+        """The decimal mark, from the first row with a cell that can be read with only one of the two."""
         if self.mark or (self.separator == "," and '"' not in self.text):
             return self.mark or "."
         doubtful = None
         for line, cells in self.rows():
-            for cell in (cell for cell in cells if "," in cell or "." in cell):
-                marks = [mark for mark in ".," if to_number(cell, mark) is not None]
-                if len(marks) == 1:
-                    return marks[0]
-                if "," in cell and _EITHER_MARK.fullmatch(cell):
-                    doubtful = doubtful or (line, cell)
+            marked = [cell for cell in cells if "," in cell or "." in cell]
+            for mark, other in (".,", ",."):
+                if any(to_number(c, mark) is not None and to_number(c, other) is None for c in marked):
+                    return mark
+            doubtful = doubtful or next(((line, c) for c in marked if _EITHER_MARK.fullmatch(c)), None)
         if doubtful:
             raise InputError(
                 "line {}: the comma in {} may mark decimals or thousands; write the numbers with a "
@@ -129,101 +126,108 @@ def _filled(cells: list[str]) -> int:
     return len(cells) - cells.count("")
 
 
+def _fits(cells: list[str], width: int) -> bool:
+    return len(cells) >= width and not any(cells[width:])
+
+
+def _cut(line: int, cells: list[str], width: int) -> list[str]:
+    if not _fits(cells, width):
+        raise InputError(f"line {line}: {len(cells)} cells where the table has {width}")
+    return cells[:width]
+
+
 def _usual_width(rows: list[Row]) -> int:
-    """The width that accounts for the most filled cells."""
+    """The width that accounts for the most filled cells, less the empty columns at its end."""
     weights: Counter[int] = Counter()
     for _, cells in rows:
         weights[len(cells)] += _filled(cells)
-    return max(weights, key=lambda width: (weights[width], width))
-
-
-def _sample(text: str, separator: str) -> list[Row]:
-    return list(islice(_split(text, separator), _SAMPLE_LINES))
+    width = max(weights, key=lambda width: (weights[width], width))
+    while not any(any(cells[width - 1 : width]) for _, cells in rows) and width > 1:
+        width -= 1
+    return width
 
 
 def _separator(text: str) -> str:
     """The separator under which the first lines hold the greatest share of numbers."""
-
-    def merit(separator: str) -> tuple[bool, float]:
-        rows = [re.sub('"[^"]*"', "0", line).split(separator) for line in head]
-        cells = [cell.strip() for row in rows for cell in row[:50] if cell.strip()] or ["x"]
-        readable = sum(
-            cell.lower() in TRUTH or any(to_number(cell, m) is not None for m in ".,") for cell in cells
-        )
-        return sum(len(row) > 1 for row in rows) * 2 > len(rows), readable / len(cells)
-
     head = list(islice((line.strip("\n ") for line in lines(text) if line.strip()), _SAMPLE_LINES))
-    if stated := re.fullmatch(r'"?sep=(.)"?', head[0], re.IGNORECASE):
+    if stated := re.fullmatch(r'"?sep=([^"\w])"?', head[0], re.IGNORECASE):
         return stated[1]
-    best = max("\t;|,", key=merit)
-    return " " if merit(best) < (True, 0.01) < merit(" ") else best if merit(best)[0] else ";"
+    unquoted = [re.sub('"[^"]*"', "0", line) for line in head]
+    shares = {}
+    for separator in "\t;|, ":
+        if 2 * sum(separator in line for line in unquoted) > len(head):
+            cells = [cell.strip() for line in unquoted for cell in line.split(separator, 20)[:20]]
+            cells = [cell for cell in cells if cell] or ["x"]
+            readable = [c.lower() in TRUTH or any(to_number(c, m) is not None for m in ".,") for c in cells]
+            shares[separator] = sum(readable) / len(cells)
+    if shares.pop(" ", 0) and not any(shares.values()):  # blanks part the cells only where nothing else does
+        return " "
+    return max(shares, key=shares.__getitem__, default=";")
+
+
+def _is_title(cells: list[str], width: int) -> bool:
+    start = next(filter(None, cells))
+    wordy = not NUMERAL.fullmatch(start) and start.lower() not in MISSING
+    thin = _filled(cells) <= max(1, (width - 1) // 2) and (width > 2 or bool(cells[0]))
+    return width > 1 and wordy and (thin or not _fits(cells, width))
+
+
+def _has_row_names(header: list[str], rows: list[Row], width: int) -> bool:
+    """Whether the header is one cell short because, as in R's tables, nothing stands over the row names."""
+    starts = [cells[0] for _, cells in rows]
+    named = starts == [str(k + 1) for k in range(len(rows))] or not any(map(_is_value, starts))
+    return len(header) == width - 1 > 1 and named and any(map(NUMERAL.fullmatch, rows[0][1][1:]))
 
 
 def _is_header(line: int, cells: list[str], below: list[Row]) -> bool:
+    """Whether a row has words over columns of values."""
     named = [cell for cell in cells if cell]
     if len(named) > 2 and any(named == [str(k + base) for k in range(len(named))] for base in (0, 1)):
         return True  # columns numbered as pandas does
+    sample = [row for _, row in below[:9]]
     over_values = [
         cell
         for j, cell in enumerate(cells)
-        if 2 * sum(all(map(_is_value, row[j : j + 1])) for _, row in below[:9]) >= len(below[:9])
+        if 2 * sum(all(map(_is_value, row[j : j + 1])) for row in sample) >= len(sample)
     ]
     words = [cell for cell in over_values if not _is_value(cell)]
     numerals = [cell for cell in over_values if NUMERAL.fullmatch(cell)]
     if words and (len(set(numerals)) < len(numerals) or not all(map(str.isdigit, numerals))):
         raise InputError(
-            f"line {line} holds numbers and also {excerpt(words[0])}; mend it if it is data, or say header = true"
+            f"line {line} holds numbers and also {excerpt(words[0])}; "
+            "mend it if it is data, or say header = true"
         )
-    letters = len(set(named)) == len(named) and all(cell.isalpha() for cell in named)  # such as n, t, y
-    return (
-        bool(words)
-        or not over_values
-        or (letters and any(NUMERAL.fullmatch(c) for _, r in below[:1] for c in r))
-    )
+    letters = all(map(str.isalpha, named)) and any(any(map(NUMERAL.fullmatch, row)) for row in sample[:1])
+    return bool(words) or not over_values or (letters and len(set(named)) == len(cells))  # such as n, t, y
 
 
 def parse_sheet(text: str, header: bool | None = True, decimal: str | None = None) -> Sheet:
     """Find the table in a text. With `header=None`, its first row tells whether it has a header."""
-    if not text or text.isspace():
-        raise InputError("the file is empty")
-    separator = _separator(text)
-    rows = _sample(text, separator)
+    separator = _separator(text) if text and not text.isspace() else ","
+    rows = list(islice(_split(text, separator), _SAMPLE_LINES))
     if not rows:
         raise InputError("the file is empty")
     width = _usual_width(rows)
-
-    def is_title(cells: list[str]) -> bool:
-        start = next(filter(None, cells))
-        wordy = not NUMERAL.fullmatch(start) and start.lower() not in MISSING
-        thin = _filled(cells) <= max(1, (width - 1) // 2) and (width > 2 or bool(cells[0]))
-        return width > 1 and wordy and (thin or len(cells) != width)
-
-    titles = list(takewhile(lambda row: is_title(row[1]), rows[:-1]))
-    (line, first), *below = rows[len(titles) :]
-    row_name = first[0] == "1" or not _is_value(first[0])
-    if titles and len(titles[-1][1]) == width - 1 > 1 and row_name and all(map(_is_value, first[-1:])):
-        below.insert(0, (line, first))  # R writes no header over its row names
-        line, first = titles[-1][0], ["", *titles.pop()[1]]
-    numbers = sum(bool(NUMERAL.fullmatch(cell)) and not cell.isdigit() for cell in first)
+    titles = list(takewhile(lambda row: _is_title(row[1], width), rows[:-1]))
+    rows = rows[len(titles) :]
+    if titles and _has_row_names(titles[-1][1], rows, width):
+        line, names = titles.pop()
+        rows.insert(0, (line, ["", *names]))
+    (line, first), *below = rows
+    first = _cut(line, first, width)
     if header is None:
         header = _is_header(line, first, below)
-    if (not header or numbers) and (wide := [row for row in titles if _filled(row[1]) > 1]):
+    is_data = not header or any(NUMERAL.fullmatch(cell) and not cell.isdigit() for cell in first)
+    if is_data and (wide := [row for row in titles if _filled(row[1]) > 1]):
         raise InputError(
-            f"line {wide[-1][0]} has {_filled(wide[-1][1])} filled cells and line {line} has {_filled(first)}; "
-            "a header needs a name for every column"
+            f"line {wide[-1][0]} has {_filled(wide[-1][1])} filled cells and line {line} has "
+            f"{_filled(first)}; a header needs a name for every column"
         )
-    if len(first) != width:
-        raise InputError(f"line {line}: {len(first)} cells where the table has {width}")
     if header and not below:
         raise InputError(f"there are no rows under the header on line {line}")
+    first_line = below[0][0] if header else line
     return Sheet(
-        text,
-        separator,
-        width,
-        first if header else None,
-        below[0][0] if header else line,
-        [n for n, _ in titles],
-        decimal,
+        text, separator, width, first if header else None, first_line, [n for n, _ in titles], decimal
     )
 
 

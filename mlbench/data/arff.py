@@ -24,7 +24,7 @@ _WEIGHT = re.compile(r"\{\s*[\d.]+\s*\}")
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 _REFUSED = {
     "relational": "multi-instance data (a relational attribute) is not supported",
-    "hierarchical": "the Clus dialect (a hierarchical attribute) is not supported; write a 0/1 attribute per label",
+    "hierarchical": "the Clus dialect is not supported; write a 0/1 attribute for each label",
 }
 
 
@@ -52,9 +52,8 @@ def _hide_quotes(text: str) -> tuple[str, dict[str, str]]:
 def _cells(text: str, hidden: dict[str, str]) -> list[str]:
     """Values set apart by commas or, where there is none, by blanks."""
     cells = text.split(",") if "," in text else text.split()
-    if hidden or " " in text or "\t" in text:
-        return [hidden.get(cell, cell) for cell in map(str.strip, cells)]
-    return cells
+    cells = list(map(str.strip, cells)) if " " in text or "\t" in text else cells
+    return [hidden.get(cell, cell) for cell in cells] if hidden else cells
 
 
 @lru_cache(maxsize=64)
@@ -180,8 +179,10 @@ class _Rows:
     def all_numbers(self, rows: list[str], numbers: list[int]) -> Matrix | None:
         if all(row[0] == "{" and row[-1] == "}" for row in rows):
             pairs = pair_rows([row[1:-1].strip().replace(", ", ",") for row in rows], " ", ",")
-            matrix = pairs and to_csr(*pairs, numbers, self.width)
-            return matrix if pairs and self._declared(matrix.data, self.counts[matrix.indices]) else None
+            if pairs is None:
+                return None
+            matrix = to_csr(*pairs, numbers, self.width)
+            return matrix if self._declared(matrix.data, self.counts[matrix.indices]) else None
         values, nominal = dense_rows(rows, ",", self.width), self.counts > 0
         return (
             values

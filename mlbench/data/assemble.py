@@ -1,15 +1,16 @@
 """Joins the parts that a reader found into one dataset."""
 
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 from scipy import sparse
 
-from mlbench.arrays import compact, dense, stored_values
+from mlbench.arrays import Matrix, dense, stored_values
 from mlbench.data.dataset import Data, first_cell
-from mlbench.data.encode import ENOUGH_ROWS, encode
+from mlbench.data.encode import ENOUGH_ROWS, ID_NAME, encode
 from mlbench.data.options import Options
-from mlbench.data.table import Part, Table, stack
+from mlbench.data.table import Part, Table, folded, stack
 from mlbench.errors import InputError
 
 
@@ -17,42 +18,59 @@ def _check_same_columns(train: Table, test: Table) -> None:
     if train.width != test.width:
         raise InputError(f"{train.origin} gives {train.width} columns where {test.origin} gives {test.width}")
     for ours, theirs in zip(train.names, test.names, strict=False):
-        if ours.lower() != theirs.lower():
+        if ours != theirs and folded(ours) != folded(theirs):
             raise InputError(f"{train.origin} has the column {ours!r} where {test.origin} has {theirs!r}")
 
 
 def _join_features(train: Table, test: Table) -> Table:
     """The test rows under the training rows, with one numbering of each column's categories."""
     _check_same_columns(train, test)
-    levels, values = dict(train.levels), test.values
+    levels, values = dict(train.levels), [train.values, test.values]
     differing = [j for j in sorted({*levels, *test.levels}) if levels.get(j) != test.levels.get(j)]
     if differing:
-        values = dense(values).astype(float)
+        values = [dense(matrix).astype(float) for matrix in values]
     for j in differing:
         for table in (train, test):
             if j not in table.levels and not np.isnan(table.column(j)).all():
                 raise InputError(
                     f"{table.name(j)!r} holds numbers in {table.origin} and text in the other file"
                 )
-        position = {level.lower(): k for k, level in enumerate(levels.get(j, ()))}
-        new = [level for level in test.levels.get(j, ()) if level.lower() not in position]
-        levels[j] = (*levels.get(j, ()), *new)
-        position = {level.lower(): k for k, level in enumerate(levels[j])}
-        known = ~np.isnan(values[:, j])
-        codes = np.array([position[level.lower()] for level in test.levels.get(j, ())])
-        values[known, j] = codes[values[known, j].astype(int)]
-    return replace(train, values=stack([train.values, values]), levels=levels, lines=None)
+        merged = {folded(level): level for level in (*test.levels.get(j, ()), *levels.get(j, ()))}
+        position = {key: k for k, key in enumerate(sorted(merged))}
+        for table, matrix in zip((train, test), values, strict=True):
+            known = ~np.isnan(matrix[:, j])
+            codes = np.array([position[folded(level)] for level in table.levels.get(j, ())])
+            matrix[known, j] = codes[matrix[known, j].astype(int)]
+        levels[j] = tuple(merged[key] for key in position)
+    return replace(train, values=stack(values), levels=levels, lines=None)
 
 
-def _check_part(part: Part) -> None:
+def _without_key(labels: Table, features: Table) -> Table:
+    """A file of labels may start with the rows' key, which must then agree with that of the features."""
+    if labels.origin == features.origin or not labels.names or not ID_NAME.fullmatch(key := labels.names[0]):
+        return labels
+    if labels.width == 1 or labels.two_valued(0):
+        return labels
+    if key in features.names:
+        j = features.names.index(key)
+        if labels.levels.get(0) != features.levels.get(j) or (labels.column(0) != features.column(j)).any():
+            raise InputError(f"{labels.origin} and {features.origin} differ in {key!r}; sort them alike")
+    return labels.take(range(1, labels.width))
+
+
+def _checked(part: Part) -> Part:
     features = part.features
     for table in filter(None, part[1:]):
         if table.values.shape[0] != features.values.shape[0]:
             raise InputError(
-                f"{features.origin} has {features.values.shape[0]} rows but {table.origin} has {table.values.shape[0]}"
+                f"{features.origin} has {features.values.shape[0]} rows "
+                f"but {table.origin} has {table.values.shape[0]}"
             )
-    if wrong := first_cell(features.values, np.isinf(stored_values(features.values))):
+    values = features.values
+    if values.dtype.kind == "f" and (wrong := first_cell(values, np.isinf(stored_values(values)))):
         raise InputError(f"{features.place(*wrong)} is infinite; write ? for a missing value")
+    labels, candidates = part.labels, part.candidates
+    return Part(features, _without_key(labels, features), candidates and _without_key(candidates, features))
 
 
 def _without_label_copy(data: Data) -> Data:
@@ -70,10 +88,29 @@ def _without_label_copy(data: Data) -> Data:
     return data
 
 
+def _candidates(parts: list[Part], options: Options) -> Matrix:
+    blocks = []
+    for _, labels, candidates in parts:
+        if candidates and candidates.width != labels.width:
+            raise InputError(f"there are {labels.width} labels but {candidates.width} columns of candidates")
+        blocks.append(
+            candidates.as_labels(options.unknown) if candidates else np.full(labels.values.shape, np.nan)
+        )
+    return stack(blocks)
+
+
+def _sparse_if_thin(X: Matrix) -> Matrix:
+    """CSR if at most a tenth is non-zero. Scanning in memory order is ten times faster than scipy's way."""
+    if sparse.issparse(X) or np.count_nonzero(X) > 0.1 * X.size:
+        return X
+    order: Literal["C", "F"] = "F" if X.flags.f_contiguous else "C"
+    cells = np.unravel_index(np.flatnonzero(X.ravel(order) != 0), X.shape, order)
+    return sparse.csr_array((X[cells].astype(float), cells), shape=X.shape)
+
+
 def assemble(parts: list[Part], options: Options, from_file: bool = True) -> Data:
-    """One dataset from all rows, or from the training rows and the test rows. Bare arrays stay as they are."""
-    for part in parts:
-        _check_part(part)
+    """One dataset from all rows, or from training and test rows. Bare arrays stay as they are."""
+    parts = list(map(_checked, parts))
     train, test = parts[0], parts[-1]
     _check_same_columns(train.labels, test.labels)
     features = _join_features(train.features, test.features) if len(parts) > 1 else train.features
@@ -82,24 +119,13 @@ def assemble(parts: list[Part], options: Options, from_file: bool = True) -> Dat
     notes = [note for part in parts for table in filter(None, part) for note in table.notes] + notes
 
     Y = stack([part.labels.as_labels(options.unknown) for part in parts])
-    candidates = None
-    if train.candidates:
-        if train.candidates.width != train.labels.width:
-            raise InputError(f"there are {train.labels.width} labels but {train.candidates.width} candidates")
-        if not test.candidates:
-            notes.append(
-                "the test rows have no candidates, so they are unlabeled wherever they are trained on"
-            )
-        candidates = stack(
-            [
-                part.candidates.as_labels(options.unknown)
-                if part.candidates
-                else np.full(part.labels.values.shape, np.nan)
-                for part in parts
-            ]
-        )
+    candidates = _candidates(parts, options) if train.candidates else None
+    if train.candidates and not test.candidates:
+        notes.append("the test rows have no candidates, so they are unlabeled wherever they are trained on")
+    if train.labels.has_blanks and np.isnan(stored_values(Y)).any():
+        notes.append("an empty label cell is unknown, not 0")
     data = Data(
-        compact(X) if from_file and not sparse.issparse(X) else X,
+        _sparse_if_thin(X) if from_file else X,
         Y,
         candidates,
         train.labels.names,

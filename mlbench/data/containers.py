@@ -81,9 +81,8 @@ def read_mat(content: bytes) -> dict[str, Any]:
         if version == 1:
             check_expansion(_unpacked_size(content), len(content), _SMALL)
         for name, shape, kind in whosmat(BytesIO(content)):
-            most = {"sparse": math.inf, "logical": math.inf, "cell": MAX_ROWS, "struct": MAX_ROWS}.get(
-                kind, MAX_CELLS
-            )
+            most = math.inf if kind in ("sparse", "logical") else MAX_CELLS  # logical may be sparse too
+            most = MAX_ROWS if kind in ("cell", "struct") else most
             if math.prod(shape) > most or max(shape, default=0) > MAX_ROWS:
                 raise InputError(f"{name!r} states the shape {shape}, which is past the limit")
         variables = loadmat(BytesIO(content), simplify_cells=True)

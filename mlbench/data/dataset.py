@@ -78,7 +78,7 @@ def as_matrix(values: Any, what: str) -> Matrix:
     """Real numbers as a 2-D array or canonical CSR, in the type that they have. A vector is one column."""
     if not sparse.issparse(values):
         try:
-            values = values.astype(float).filled(np.nan) if np.ma.isMA(values) else np.asarray(values)
+            values = np.ma.filled(values.astype(float), np.nan) if np.ma.isMA(values) else np.asarray(values)
             values = values.astype(float) if values.dtype == object else values
         except (TypeError, ValueError) as error:
             raise InputError(
@@ -92,7 +92,12 @@ def as_matrix(values: Any, what: str) -> Matrix:
     check_size(values.shape[0], values.shape[1], what, held_densely=False)
     if not sparse.issparse(values):
         return values
-    values = sparse.csr_array(values, copy=True)
+    values = values.copy()
+    try:  # scipy trusts the indices of a compressed matrix, and a damaged file's would crash it
+        getattr(values, "check_format", lambda: None)()
+    except ValueError as error:
+        raise InputError(f"{what} is a damaged sparse matrix ({error})") from None
+    values = sparse.csr_array(values)
     values.sum_duplicates()
     if values.nnz < 2**31:  # scikit-learn refuses wider indices
         values.indices, values.indptr = values.indices.astype(np.int32), values.indptr.astype(np.int32)
@@ -127,8 +132,8 @@ def decode_labels(values: Matrix, place: Place, unknown: float | None = None) ->
         return values
     if wrong := first_cell(values, other & (stored != -1)):
         raise InputError(
-            f"{place(*wrong)} is {values[wrong]:g}, but a label is 0 or 1 (or -1 or 1): "
-            "multi-class and multi-target data cannot be used"
+            f"{place(*wrong)} is {values[wrong]:g}, but a label is 0 or 1, or -1 or 1 "
+            "(multi-class and multi-target data are not supported)"
         )
     if has_three_values(values):
         raise InputError(

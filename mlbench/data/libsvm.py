@@ -28,6 +28,10 @@ class Pairs:
     lines: Array
     sizes: list[int]  # what the first line states after the number of rows: nothing, d, or d and q
 
+    @property
+    def has_labels(self) -> bool:
+        return self.Y.nnz > 0 or len(self.sizes) == 2
+
 
 def _block(rows: list[str], numbers: list[int]) -> tuple[Matrix, Matrix]:
     labels, features = [], []
@@ -78,6 +82,10 @@ def read_pairs(text: str, origin: str) -> Pairs:
         raise InputError("there are no rows")
     X, Y = (stack(list(column)) for column in zip(*matrices, strict=True))
     lines, filled = np.array(row_lines), np.flatnonzero(np.logical_not(empty))
+    if not text.endswith("\n") and X.nnz and X.indptr[-1] == X.indptr[-2] and not empty[-1]:
+        raise InputError(
+            f"line {lines[-1]}: the file seems cut short: its last row has no features and no end"
+        )
     if first and n != len(lines):
         if n != len(filled) and not filled.max(initial=0) < n < len(lines):
             raise InputError(
@@ -89,7 +97,7 @@ def read_pairs(text: str, origin: str) -> Pairs:
 
 
 def _tables(files: list[Pairs], matrices: list[Matrix], stated: Choice, what: str) -> list[Table]:
-    """The matrices cut to one width. Indices start at 1 if 0 is unused and no stated width speaks against it."""
+    """The matrices cut to one width. Indices start at 1 if 0 is unused and no stated width fits better."""
     if not isinstance(stated, int | None) or (stated or 1) < 0:
         raise InputError(f"{files[0].origin}: for LIBSVM text, {what} can only be their number")
     used = np.concatenate([matrix.indices for matrix in matrices])
@@ -119,7 +127,7 @@ def _tables(files: list[Pairs], matrices: list[Matrix], stated: Choice, what: st
 
 def as_table(file: Pairs) -> Table:
     """A file that holds one matrix, as each of FastXML's pair does."""
-    if file.Y.nnz:
+    if file.has_labels:
         raise InputError(f"{file.origin} holds labels of its own, so they cannot come from another file")
     return _tables([file], [file.X], file.sizes[0] if file.sizes else None, "columns")[0]
 

@@ -11,7 +11,7 @@ from mlbench.data.columns import read_frame
 from mlbench.data.dataset import Data, as_matrix
 from mlbench.data.options import Choice, Options, choice
 from mlbench.data.paths import SUFFIXES, read_path
-from mlbench.data.table import Part, Table, divide
+from mlbench.data.table import Table, divide
 from mlbench.errors import InputError
 from mlbench.files import stem, suffix
 from mlbench.registry import installed
@@ -63,6 +63,8 @@ def load_dataset(
         named_file = isinstance(value, str) and suffix(Path(value)) in (*SUFFIXES, ".xml")
         return path(value) if named_file or isinstance(value, os.PathLike) else choice(option, value)
 
+    if getattr(labels, "ndim", 0) == 2:
+        source, labels = (source, labels), None
     options = Options(
         labels=columns_or_file("labels", labels),
         features=choice("features", features),
@@ -95,9 +97,11 @@ def load_dataset(
 
 
 def _name(path: Path) -> str:
-    """The file's name, or its folder's where the file is only called `data` or `X`."""
-    path = path.absolute()
-    return path.parent.name if path.suffix == ".mat" and path.stem in ("data", "X") else stem(path)
+    """The file's name, or its folder's where the file is only called `data.mat` or `X.mat`."""
+    path = Path(os.path.abspath(path))
+    return (
+        path.parent.name if path.name in ("data.mat", "X.mat") else path.name if path.is_dir() else stem(path)
+    )
 
 
 def _table(value: Any, origin: str, options: Options) -> Table:
@@ -138,13 +142,8 @@ def _from_python(source: Any, options: Options) -> Data:
         return assemble([divide(_table(source[0], "X", options), options, *others)], options, from_file=False)
     if hasattr(source, "X") and hasattr(source, "Y"):
         options.allow("data that is already loaded")
-        return Data(
-            **{
-                f.name: getattr(source, f.name)
-                for f in fields(Data)
-                if getattr(source, f.name, None) is not None
-            }
-        )
+        given = {field.name: getattr(source, field.name, None) for field in fields(Data)[2:]}
+        return Data(source.X, source.Y, **{name: value for name, value in given.items() if value is not None})
     raise InputError(
         f"a dataset is a name, a path, an (X, Y) pair, a DataFrame or a Data, not {type(source).__name__}"
     )

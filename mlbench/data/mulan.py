@@ -45,16 +45,17 @@ def xml_labels(path: Path, table: Table) -> list[str]:
 def meka_labels(relation: str, table: Table) -> int | None:
     """The count after `-C`, unless there are signs that the columns were moved after it was written."""
     found = re.search(r"(?<![\w.])-C\s*(-?[1-9]\d{0,8})", relation)
-    if not found or "weka.filters" in relation[: found.start()]:  # the filters have a -C of their own
-        return None
-    count = int(found[1])
-    columns = range(table.width)
-    ends = [columns[:count], columns[-count:]] if count > 0 else [columns[count:], columns[:-count]]
-    stated, opposite = ({len(table.levels.get(j, ())) for j in end} for end in ends)  # 0 for a numeric one
-    if opposite == {2} and (0 in stated or _MOVING_FILTER.search(relation, found.end())):
+    if not found or "weka.filters" in relation[: found.start()].rpartition(":")[2]:
+        return None  # Weka's filters have a -C of their own
+    count, columns = int(found[1]), range(table.width)
+    stated, opposite = (columns[:k] if k > 0 else columns[k:] for k in (count, -count))
+    moved = _MOVING_FILTER.search(relation, found.end()) or (
+        any(j not in table.levels for j in stated) and all(j in table.levels for j in opposite)
+    )
+    if moved and all(map(table.two_valued, opposite)):
         raise InputError(
             f"{table.origin}: @relation says -C {count}, but the columns seem to have been moved since; "
-            f"{table.describe()}. Give labels = {count} or labels = {-count}, or put Mulan's XML beside the file"
+            f"{table.describe()}. Give labels = {count} or labels = {-count}, or put Mulan's XML beside it"
         )
     return count
 

@@ -25,24 +25,17 @@ def blocks(text: str, start: int, line: int) -> Iterator[tuple[int, list[str]]]:
         start, line = end, line + len(rows)
 
 
-def _numbers(text: str, separators: str) -> Array | None:
-    """The numbers in a text whose other characters are exactly these separators. `?` is NaN."""
+def _numbers(text: str, skeleton: str, separator: str, other: str) -> Array | None:
+    """The numbers in a text that holds two separators, in just the order of `skeleton`. `?` is NaN."""
     from pandas import read_csv
 
-    payload, skeleton = text.encode(), separators.encode()
-    if payload.translate(None, _NUMERALS) != skeleton:
+    payload = text.encode()
+    if payload.translate(None, _NUMERALS) != skeleton.encode():
         return None
-    # As one column, since pandas takes time for each column.
-    column = payload.translate(bytes.maketrans(b",;:|\t ", b"\n" * 6))
-    try:
-        values = read_csv(
-            BytesIO(column),
-            header=None,
-            dtype=float,
-            na_filter=b"?" in column,
-            na_values="?",
-            keep_default_na=False,
-        )
+    column = BytesIO(payload.replace(other.encode(), separator.encode()))
+    missing = {"na_filter": "?" in text, "na_values": "?", "keep_default_na": False}
+    try:  # as one column, since pandas takes time for each
+        values = read_csv(column, sep="~", lineterminator=separator, header=None, dtype=float, **missing)
     except ValueError:
         return None
     return values.to_numpy().ravel() if len(values) == len(skeleton) + 1 else None
@@ -50,11 +43,11 @@ def _numbers(text: str, separators: str) -> Array | None:
 
 def dense_rows(rows: list[str], separator: str, width: int) -> Array | None:
     """Rows of `width` numbers."""
-    text = separator.join(rows)
-    if any(row.count(separator) != width - 1 for row in rows):
-        return None
+    text = "\n".join(rows)
     text = text.replace(separator + " ", separator) if " " in text and separator != " " else text
-    values = _numbers(text, separator * (width * len(rows) - 1))
+    if len(text) < width * len(rows):
+        return None
+    values = _numbers(text, "\n".join([separator * (width - 1)] * len(rows)), separator, "\n")
     return None if values is None else values.reshape(len(rows), width)
 
 
@@ -63,7 +56,8 @@ def pair_rows(rows: list[str], within: str, between: str) -> tuple[list[int], Ar
     counts = [row.count(between) + 1 if row else 0 for row in rows]
     if not any(counts):
         return counts, np.empty(0), np.empty(0)
-    values = _numbers(between.join(filter(None, rows)), ((within + between) * sum(counts))[:-1])
+    text, skeleton = between.join(filter(None, rows)), ((within + between) * sum(counts))[:-1]
+    values = _numbers(text, skeleton, *sorted([within, between], reverse=True))
     return None if values is None else (counts, values[::2], values[1::2])
 
 
@@ -73,7 +67,7 @@ def to_csr(counts: Sequence[int], indices: Array, values: Array, lines: Sequence
 
     def fault(marked: Array, what: str) -> InputError:
         position = marked.argmax()
-        line = lines[np.searchsorted(starts, position, "right") - 1]
+        line = lines[int(np.searchsorted(starts, position, "right")) - 1]
         return InputError(f"line {line}: the index {indices[position]:.15g} {what}")
 
     if not (valid := (indices >= 0) & (indices < width) & (indices == np.floor(indices))).all():

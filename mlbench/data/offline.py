@@ -116,7 +116,7 @@ def digits() -> Data:
         segments[source.target[::2]],
         label_names=["top", "upper right", "lower right", "bottom", "lower left", "upper left", "middle"],
         feature_names=source.feature_names,
-        credit="Images: E. Alpaydin's handwritten digits (UCI), from scikit-learn. Labels derived by mlbench.",
+        credit="Images: E. Alpaydin's handwritten digits (UCI), from scikit-learn. Labels: mlbench.",
     )
 
 

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeGuard
 
 from mlbench.data import containers, libsvm, mulan
 from mlbench.data.arff import read_arff
@@ -23,7 +23,7 @@ _REFUSED = {
     rb"version https://git-lfs": "a Git LFS pointer, not the data; run `git lfs pull`",
     rb"\s*(?i:<!doctype html|<html)": "a web page, not the data; download the raw file",
     rb"\s*<(\?xml|labels)": "XML; give the ARFF file, and Mulan's XML beside it is found",
-    rb"Rar!|7z\xbc\xaf|(?s:.{257})ustar": "an archive; unpack it first",
+    rb"Rar!|7z\xbc\xaf|(?s:.{257})ustar *\0": "an archive; unpack it first",
     rb"\x80[\x02-\x05]": "a pickle, which is never loaded; save the arrays with numpy.savez",
     rb"\xd0\xcf\x11\xe0": "an Excel workbook; save the sheet as CSV",
     rb"RD[XA]\d\n|X\n\0\0": "R data; write it as ARFF or CSV",
@@ -32,7 +32,7 @@ _REFUSED = {
 }
 _ARFF = re.compile(r"^[ \t]*@(relation|attribute)\b", re.IGNORECASE | re.MULTILINE)
 _PAIR_LINE = re.compile(r"^[-+\d,. \t]*?(?<![\d,.])\d+:[-+.\d]+(?:[eE][-+]?\d+)?(?=\s|$)", re.MULTILINE)
-_MATRIX_SIZES = re.compile(r"\s*\d+[ \t]+\d+[ \t]*\n")
+_ASIDE = re.compile(r"\.|readme|licen", re.IGNORECASE)
 
 
 @dataclass
@@ -63,6 +63,8 @@ def _open(path: Path, options: Options) -> _File:
     origin = str(path)
     with reading(path):
         content = read_bytes(path)
+        if not content or content.isspace():
+            raise InputError("the file is empty")
         for pattern, what in _REFUSED.items():
             if re.match(pattern, content):
                 raise InputError(f"this is {what}")
@@ -84,66 +86,43 @@ def _open(path: Path, options: Options) -> _File:
         return _File(path, "table", read_delimited(text, origin, options))
 
 
-def _is_file(value: Any) -> bool:
+def _is_file(value: Any) -> TypeGuard[Path]:
     return isinstance(value, Path) and suffix(value) != ".xml"
 
 
+def _open_beside(path: Path, options: Options) -> _File:
+    """Open a file to which the options about columns do not apply."""
+    return _open(path, Options(header=options.header, decimal=options.decimal))
+
+
 def _divide(file: _File, options: Options) -> Part:
-    """A file of columns, whose labels the user, the XML or MEKA's options name."""
+    """A file of columns, whose labels the user, another file, the XML or MEKA's options name."""
     table = file.table()
     if file.kind == "arff" and options.labels is None:
-        options = replace(
-            options, labels=mulan.xml_beside(file.path) or mulan.meka_labels(file.relation, table)
-        )
-    if isinstance(options.labels, Path):
+        declared = mulan.xml_beside(file.path) or mulan.meka_labels(file.relation, table)
+        options = replace(options, labels=declared)
+    if isinstance(options.labels, Path) and suffix(options.labels) == ".xml":
         options = replace(options, labels=mulan.xml_labels(options.labels, table))
-    return divide(table, options)
+    apart = [options.labels, options.candidates]
+    return divide(
+        table, options, *(_open_beside(path, options).table() if _is_file(path) else None for path in apart)
+    )
 
 
-def _as_variables(files: dict[str, _File], options: Options, origin: Path) -> list[Part]:
-    """Files that hold one matrix each, under the names given, and files of variables under their own."""
-    values: dict[str, Any] = {}
-    for name, file in files.items():
-        values |= {name: file.single()} if name else file.content
-    matlab = any(file.kind == "matlab" for file in files.values())
-    return Variables(values, str(origin), options, matlab).parts()
-
-
-def _with_label_files(file: _File, options: Options) -> list[Part]:
-    """Features whose labels or candidates are in files of their own."""
-    plain = Options(header=options.header, decimal=options.decimal)
-    others = {
-        what: _open(path, plain)
-        for what in ("labels", "candidates")
-        if _is_file(path := getattr(options, what))
-    }
-    if not file.has_variables and not any(other.has_variables for other in others.values()):
-        tables = {what: _without_key(other.table(), file.table()) for what, other in others.items()}
-        return [divide(file.table(), options, **tables)]
-    names: dict[str, Any] = {what: [other.path.name] for what, other in others.items()}
-    several = file.has_variables and len(file.content) > 1
-    files = {"" if several else "data": file} | {other.path.name: other for other in others.values()}
-    return _as_variables(files, replace(options, **names), file.path)
-
-
-def _without_key(labels: Table, features: Table) -> Table:
-    """A first column that both files have is their key, and must list the rows in one order."""
-    if (
-        not labels.names
-        or labels.width < 2
-        or labels.names[0] == "column 1"
-        or labels.names[0] not in features.names
-    ):
-        return labels
-    j = features.names.index(labels.names[0])
-    ours, theirs = labels.column(0).tolist(), features.column(j).tolist()
-    if len(set(ours)) < len(ours):
-        return labels
-    if ours != theirs or labels.levels.get(0) != features.levels.get(j):
-        raise InputError(
-            f"{labels.origin} and {features.origin} differ in {labels.names[0]!r}; sort them alike"
-        )
-    return labels.take(range(1, labels.width))
+def _as_variables(paths: list[Path], options: Options, origin: Path, main: _File | None = None) -> list[Part]:
+    """Files that hold one matrix each, as variables named after them, beside those of a main file."""
+    given = {what: path for what in ("labels", "candidates") if _is_file(path := getattr(options, what))}
+    files = [
+        _open_beside(path, options) for path in {p.resolve(): p for p in [*paths, *given.values()]}.values()
+    ]
+    values = {stem(file.path): file.single() for file in files}
+    if len(values) < len(files):
+        raise InputError(f"{origin}: two of {listing([file.path.name for file in files])} share a name")
+    if main:
+        values = (main.content if len(main.content) > 1 or not files else {"X": main.single()}) | values
+    names: dict[str, Any] = {what: [stem(path)] for what, path in given.items()}
+    matlab = any(file.kind == "matlab" for file in [*files, *filter(None, [main])])
+    return Variables(values, str(origin), replace(options, **names), matlab).parts()
 
 
 def _named_by_role(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
@@ -151,14 +130,6 @@ def _named_by_role(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
     paths = [path for path in sorted(folder.iterdir()) if suffix(path) in suffixes and role(stem(path))]
     roles = {found[0] for path in paths if (found := role(stem(path)))}
     return paths if roles >= {"features", "labels"} else []
-
-
-def _role_files(paths: list[Path], options: Options, origin: Path) -> list[Part]:
-    plain = Options(header=options.header, decimal=options.decimal)
-    files = {stem(path): _open(path, plain) for path in paths}
-    if len(files) < len(paths):
-        raise InputError(f"{origin}: {listing([path.name for path in paths])} overlap; give the files' paths")
-    return _as_variables(files, options, origin)
 
 
 def _label_partner(path: Path) -> Path | None:
@@ -169,34 +140,26 @@ def _label_partner(path: Path) -> Path | None:
 
 
 def _parts(file: _File, options: Options) -> list[Part]:
-    if file.kind == "pairs" and options.labels is None:
-        options = replace(options, labels=_label_partner(file.path))
-        if options.labels is None:
+    if file.kind == "pairs":
+        options = replace(options, labels=options.labels or _label_partner(file.path))
+        if not _is_file(options.labels):
             raise InputError(
                 f"{file.path} holds one matrix and no labels; give labels = the file that has them"
             )
-    if _is_file(options.labels) or _is_file(options.candidates):
-        return _with_label_files(file, options)
-    if not file.has_variables or (len(file.content) == 1 and isinstance(options.labels, int)):
+    alone = file.has_variables and len(file.content) == 1
+    if not file.has_variables or (alone and isinstance(options.labels, int)):
         return [_divide(file, options)]
-    if (
-        len(file.content) == 1
-        and options.labels is None
-        and (role(stem(file.path)) or ("",))[0] == "features"
-    ):
-        if paths := _named_by_role(file.path.parent, MATRICES):
-            return _role_files(paths, options, file.path.parent)
-    return _as_variables({"": file}, options, file.path)
+    siblings = _named_by_role(file.path.parent, MATRICES) if alone and options.labels is None else []
+    if file.path in siblings:
+        return _as_variables(siblings, options, file.path.parent)
+    return _as_variables([], options, file.path, file)
 
 
 def _in_folder(folder: Path, options: Options) -> tuple[Path, Options]:
     """The one data file in a folder, or its one pair of training and test files."""
-    paths = [
-        p
-        for p in sorted(folder.iterdir())
-        if suffix(p) in SUFFIXES and not re.match(r"(?i)\.|readme|licen", p.name)
-    ]
-    paths = [path for path in paths if path not in set(map(_label_partner, paths))]
+    paths = [path for path in sorted(folder.iterdir()) if suffix(path) in SUFFIXES]
+    partners = set(map(_label_partner, paths))
+    paths = [path for path in paths if path not in partners and not _ASIDE.match(path.name)]
     train, test = (
         [p for p in paths if re.search(rf"(?i)(?<![a-z])({word})(?![a-z])", stem(p))]
         for word in ("train|tra|trn", "test|tst")
@@ -215,32 +178,20 @@ def _in_folder(folder: Path, options: Options) -> tuple[Path, Options]:
 def read_path(path: Path, options: Options) -> Data:
     if path.is_dir():
         if paths := _named_by_role(path, SUFFIXES):
-            options.allow(
-                "a folder of matrices",
-                "labels",
-                "features",
-                "candidates",
-                "ignore",
-                "unknown",
-                "transpose",
-                "header",
-                "decimal",
-            )
-            return assemble(_role_files(paths, options, path), options)
+            if options.test:
+                raise InputError(f"{path} holds a file for each matrix, so test cannot be given")
+            return assemble(_as_variables(paths, options, path), options)
         path, options = _in_folder(path, options)
     files = [_open(each, options) for each in (path, options.test) if each]
-    if all(file.kind == "pairs" and (file.content.Y.nnz or len(file.content.sizes) == 2) for file in files):
+    if all(file.kind == "pairs" for file in files) and files[0].content.has_labels:
         return assemble(libsvm.as_parts([file.content for file in files], options), options)
     if options.test and _is_file(options.labels) != bool(options.test_labels):
         raise InputError("where the labels are in files of their own, give both labels and test_labels")
     parts = _parts(files[0], options)
     if options.test:
         candidates = None if _is_file(options.candidates) else options.candidates
-        labels = (
-            options.test_labels
-            or options.labels
-            or (parts[0].labels.names if files[0].kind == "arff" else None)
-        )
+        declared = parts[0].labels.names if files[0].kind == "arff" else None
+        labels = options.test_labels or options.labels or declared
         parts += _parts(files[1], replace(options, labels=labels, candidates=candidates))
     if len(parts) > 2:
         raise InputError(f"{path} has a split of its own, so test cannot be given")

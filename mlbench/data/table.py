@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from itertools import takewhile
 from typing import NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 from scipy import sparse
@@ -19,6 +20,7 @@ from mlbench.files import excerpt
 from mlbench.tabular import TRUTH, to_number
 
 Levels = tuple[str, ...]
+_LONGEST_RUN = 5000  # of columns that are searched for a hint
 
 
 @dataclass
@@ -69,23 +71,19 @@ class Table:
         if not isinstance(wanted, list):
             return []
         exact: dict[str, list[int]] = {}
+        loose: dict[str, list[int]] = {}
         for j in among:
             exact.setdefault(self.name(j), []).append(j)
+        for name, columns in () if exact.keys() >= set(wanted) else exact.items():
+            loose.setdefault(folded(name), []).extend(columns)
         found = []
         for name in wanted:
-            if len(exact.get(name, ())) > 1:
-                raise InputError(
-                    f"{self.origin}: several columns are named {name!r}; give the labels as a count"
-                )
-            matches = exact.get(name) or [
-                j
-                for j in among
-                if _plain(self.name(j)) == _plain(name)
-                or ("*" in name and fnmatchcase(self.name(j).lower(), name.lower()))
-            ]
+            matches = exact.get(name) or loose.get(folded(name), [])
+            if len(matches) > 1:
+                raise InputError(f"{self.origin}: several columns are named {name!r}; give a count instead")
+            matches = matches or [j for j in among if fnmatchcase(self.name(j).lower(), name.lower())]
             if not matches:
-                hint = unknown("column", name, list(exact)[:5000])
-                raise InputError(f"{self.origin}: {hint if len(hint) < 300 else hint[:300] + '...'}")
+                raise InputError(f"{self.origin}: {no_such('column', name, list(exact))}; {self.describe()}")
             found += matches
         return list(dict.fromkeys(found))
 
@@ -102,37 +100,35 @@ class Table:
             if None in meanings[np.unique(used)]:
                 row = list(meanings[used]).index(None)
                 raise InputError(
-                    f"{self.place(known[row], j)} is {excerpt(levels[used[row]])}, but a label is 0 or 1, true or "
-                    "false, yes or no; if this column lists each row's labels, give label_separator"
+                    f"{self.place(known[row], j)} is {excerpt(levels[used[row]])}, but a label is 0 or 1, "
+                    "true or false, yes or no. Leave a column out with ignore; for one that lists each "
+                    "row's labels, give label_separator"
                 )
             values[known, j] = meanings[used]
         labels = decode_labels(values, self.place, unknown)
         if self.has_blanks and np.isnan(labels).any() and (labels == 1).any() and not (labels == 0).any():
             raise InputError(
-                f"{self.origin}: the labels are all 1 or empty; write 0 where a label is absent and ? where unknown"
+                f"{self.origin}: the labels are all 1 or empty; "
+                "write 0 where a label is absent and ? where it is unknown"
             )
         return labels
 
+    def two_valued(self, j: int) -> bool:
+        """Whether a column could be a label."""
+        if j in self.levels:
+            return all(meaning(level) in (-1, 0, 1) for level in self.levels[j])
+        values = stored_values(self._by_column[:, j : j + 1])
+        return bool((np.isin(values, (-1, 0, 1)) | np.isnan(values)).all())
+
     def describe(self) -> str:
         """The columns, and the runs of two-valued ones at either end, for a user who must name the labels."""
-
-        def binary(j: int) -> bool:
-            if j in self.levels:
-                return all(meaning(level) in (-1, 0, 1) for level in self.levels[j])
-            values = stored_values(self._by_column[:, j : j + 1])
-            return bool(np.isin(values[~np.isnan(values.astype(float))], (-1, 0, 1)).all())
-
         columns = range(self.width)
-        first, last = (len(list(takewhile(binary, order[:5000]))) for order in (columns, columns[::-1]))
         text = f"it has {self.width} columns: {listing([self.name(j) for j in columns])}"
-        if max(first, last) in (self.width, 5000):
-            return f"{text}; all are two-valued"
-        runs = [
-            (count, end, sign) for count, end, sign in [(first, "first", ""), (last, "last", "-")] if count
-        ]
-        return "; ".join(
-            [text, *(f"the {end} {k} are two-valued (labels = {sign}{k})" for k, end, sign in runs)]
-        )
+        for order, end, sign in [(columns, "first", ""), (columns[::-1], "last", "-")]:
+            run = len(list(takewhile(self.two_valued, order[:_LONGEST_RUN])))
+            if 0 < run < min(self.width, _LONGEST_RUN):
+                text += f"; the {end} {run} are two-valued (labels = {sign}{run})"
+        return text
 
 
 class Part(NamedTuple):
@@ -151,8 +147,14 @@ def stack(blocks: list[Matrix]) -> Matrix:
     return np.vstack(blocks)
 
 
-def _plain(name: str) -> str:
-    return re.sub(r"[\s_]+", " ", name).strip().lower()
+def folded(text: str) -> str:
+    """One form for the spellings of a name or category: case, accents' encoding, blanks, a final period."""
+    return re.sub(r"[\s_]+", " ", normalize("NFKC", text)).strip().removesuffix(".").casefold()
+
+
+def no_such(what: str, name: str, valid: list[str]) -> str:
+    """`errors.unknown` without the list of all valid names, which may be very long."""
+    return unknown(what, name, valid[:_LONGEST_RUN]).partition("; valid:")[0].rstrip("?")
 
 
 def listing(names: Sequence[str]) -> str:
@@ -188,6 +190,8 @@ def divide(
     table: Table, options: Options, labels: Table | None = None, candidates: Table | None = None
 ) -> Part:
     """Tell a table's features from its labels and candidates, unless those are given apart."""
+    if options.transpose:
+        raise InputError(f"{table.origin}: transpose is for variables; a table needs a row for each instance")
     left: Sequence[int] = range(table.width)
     taken = {}
     for option in ("ignore", "labels", "candidates", "features"):

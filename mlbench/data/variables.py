@@ -1,8 +1,7 @@
-"""Tells which of a file's named matrices are the features, the labels and the candidates, and which way round."""
+"""Tells which named matrices are the features, labels and candidates, and which way round they are."""
 
 import re
 from dataclasses import replace
-from fnmatch import fnmatchcase
 from itertools import product
 from typing import Any
 
@@ -12,15 +11,15 @@ from scipy import sparse
 from mlbench.arrays import Matrix, dense, stored_values
 from mlbench.data.dataset import as_matrix, has_three_values
 from mlbench.data.options import Choice, Options
-from mlbench.data.table import Part, Table, listing
-from mlbench.errors import InputError, unknown
+from mlbench.data.table import Part, Table, listing, no_such
+from mlbench.errors import InputError
 
 _ROLES = {
     "features": r"x|data|dataset|features?|fea|inputs?|instances?|views?|xf|ftmat|\{1\}",
     "labels": r"y|(true|real|clean)?(targets?|labels?)|class(es)?|gnd|(ground)?truth|ytrue|lblmat|\{2\}",
     "candidates": r".*(partial|candidate|nois[ey]).*|p(labels?|targets?|y)|yp",
 }
-_PARTS = {"train": "train(ing)?|trn|tr|app", "test": "test(ing)?|tst|te|ts|gen"}
+_PARTS = {"train": "train(ing)?|trn|tr|app", "test": "test(ing)?|tst|(?<!candida)te|(?<!targe)ts|gen"}
 _NAME_LISTS = {"labels": r"(label|class|target)s?_?names?", "features": r"(feature|attribute)s?_?names?"}
 _MAX_VIEWS = 20
 
@@ -29,10 +28,9 @@ def role(name: str) -> tuple[str, str] | None:
     """What a name such as `train_target` or `X_test` stands for, and its part (`all`, `train` or `test`)."""
     word = re.sub(r"[-_ .]", "", name.rpartition("/")[2].lower())
     readings = [
-        (re.sub(edge.format(affix), "", word), part)
+        (re.sub(f"^({affix})|({affix})$", "", word, count=1), part)
         for part, affix in _PARTS.items()
-        for edge in ("^({})", "({})$")
-        if re.search(edge.format(affix), word)
+        if re.search(f"^({affix})|({affix})$", word)
     ]
     for core, part in [*readings, (word, "all")]:
         for found, pattern in _ROLES.items():
@@ -42,12 +40,21 @@ def role(name: str) -> tuple[str, str] | None:
 
 
 def _is_cell(value: Any) -> bool:
-    return isinstance(value, list) or (isinstance(value, np.ndarray) and value.dtype == object)
+    return isinstance(value, list) or (
+        isinstance(value, np.ndarray) and value.dtype == object and value.ndim > 0
+    )
+
+
+def _holds_data(value: Any) -> bool:
+    """Whether a variable is more than a setting or a list of names."""
+    if _is_cell(value):
+        return len(value) > 0 and not isinstance(value[0], str)
+    return isinstance(value, Table) or (getattr(value, "ndim", 0) > 0 and value.dtype.kind in "biufc")
 
 
 def flatten(variables: dict[str, Any], prefix: str = "", depth: int = 0) -> dict[str, Any]:
     """A struct's fields as `struct/field`, and the cells `train` and `test` as `train{1}` and `train{2}`."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in variables.items():
         if isinstance(value, dict) and depth < 3:
             flat |= flatten(value, f"{prefix}{name}/", depth + 1)
@@ -72,32 +79,24 @@ class Variables:
 
     def __init__(self, values: dict[str, Any], origin: str, options: Options, matlab: bool) -> None:
         self.values, self.origin, self.options, self.matlab = values, origin, options, matlab
-        for name in options.transpose or ():
-            self._matching(name)
-        ignored = {name for pattern in _names(options.ignore) for name in self._matching(pattern)}
-        self.free = [name for name in values if name not in ignored]
+        ignored = set(map(self._matching, _names(options.ignore)))
+        self.free = [name for name, value in values.items() if name not in ignored and _holds_data(value)]
 
     def error(self, problem: str) -> InputError:
         found = listing([f"{name} ({_shape(value)})" for name, value in self.values.items()])
         return InputError(f"{self.origin}: {problem}. It holds {found or 'nothing'}")
 
-    def _matching(self, pattern: str) -> list[str]:
-        names = [
-            name
-            for name in self.values
-            if pattern in (name, name.rpartition("/")[2]) or fnmatchcase(name, pattern)
-        ]
-        if not names:
-            raise self.error(unknown("variable", pattern, self.values).partition("; valid")[0].rstrip("?"))
-        return names
+    def _matching(self, wanted: str) -> str:
+        names = [name for name in self.values if wanted in (name, name.rpartition("/")[2])]
+        if len(names) != 1 and wanted not in names:
+            raise self.error(no_such("variable", wanted, list(self.values)))
+        return wanted if wanted in names else names[0]
 
     def _choose(self) -> dict[str, dict[str, str]]:
         """For each role, the name of its variable in each part."""
         chosen: dict[str, dict[str, str]] = {}
         for what in _ROLES:
-            names = [
-                name for pattern in _names(getattr(self.options, what)) for name in self._matching(pattern)
-            ]
+            names = list(map(self._matching, _names(getattr(self.options, what))))
             if len(names) > 2:
                 raise self.error(f"{what} names one variable, or two: the training and the test rows")
             if names:
@@ -107,11 +106,11 @@ class Variables:
         for what in [what for what in _ROLES if what not in chosen]:
             chosen[what] = {}
             for name in self.free:
-                if name not in named and (found := role(name)) and found[0] == what:
-                    if (other := chosen[what].setdefault(found[1], name)) != name:
-                        raise self.error(
-                            f"both {other} and {name} could be the {what}; give {what} = one of them"
-                        )
+                found, part = role(name) or ("", "")
+                if found == what and name not in named and chosen[what].setdefault(part, name) != name:
+                    raise self.error(
+                        f"both {chosen[what][part]} and {name} could be the {what}; give {what} = one of them"
+                    )
         for what in ("features", "labels"):
             if not chosen[what]:
                 raise self.error(
@@ -132,7 +131,7 @@ class Variables:
     def _orientation(self, names: list[str]) -> list[bool]:
         """Which of these variables (features first) hold an instance in each column."""
         if self.options.transpose is not None:
-            turned = {name for pattern in self.options.transpose for name in self._matching(pattern)}
+            turned = set(map(self._matching, self.options.transpose))
             return [name in turned for name in names]
         shapes = [[view.shape for view in self._views(name)] for name in names]
         choices = [[False] if isinstance(self.values[name], Table) else [False, True] for name in names]
@@ -217,11 +216,7 @@ class Variables:
             raise self.error(
                 "the candidates are not split as the labels are; give candidates, or ignore them"
             )
-        unused = [
-            n
-            for n in self.free
-            if n not in used and not re.fullmatch("|".join(_NAME_LISTS.values()), n.lower())
-        ]
+        unused = [name for name in self.free if name not in used]
         if unused:
             parts[0].features.notes.append(f"not used: {listing(unused)}")
         for name in unused if not chosen["candidates"] else ():
