@@ -61,23 +61,33 @@ class RankingLoss(RankingMetric):
         return r.total(r.false_ahead) / (r.n_true * r.n_false)
 
 
-class OneError(RankingMetric):
+def _where_mixed(true: Array, false: Array, values: Array) -> Array:
+    return np.where(true.any(axis=1) & false.any(axis=1), values, np.nan)
+
+
+class OneError(MeanMetric):
+    takes = "scores"
     higher_is_better = False
 
-    def of(self, r: Ranking) -> Array:
-        return 1 - r.total(r.place == 1)
+    def values(self, Y: Array, output: Array) -> Array:
+        true, false = Y == 1, Y == 0
+        best_true = output.max(axis=1, where=true, initial=-np.inf, keepdims=True)
+        return _where_mixed(true, false, (false & (output >= best_true)).any(axis=1))
 
 
-class Coverage(RankingMetric):
+class Coverage(MeanMetric):
+    takes = "scores"
     higher_is_better = False
 
-    def of(self, r: Ranking) -> Array:
-        return r.total(r.place * (r.order == r.n_true[r.row])) - 1
+    def values(self, Y: Array, output: Array) -> Array:
+        true, false = Y == 1, Y == 0
+        worst_true = output.min(axis=1, where=true, initial=np.inf, keepdims=True)
+        return _where_mixed(true, false, (true | false & (output >= worst_true)).sum(axis=1) - 1)
 
 
 class NormalizedCoverage(Coverage):
-    def of(self, r: Ranking) -> Array:
-        return super().of(r) / (r.n_true + r.n_false)
+    def values(self, Y: Array, output: Array) -> Array:
+        return super().values(Y, output) / (~np.isnan(Y)).sum(axis=1)
 
 
 class AveragePrecision(RankingMetric):
