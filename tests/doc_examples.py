@@ -11,6 +11,7 @@ import re
 import shlex
 import site
 import subprocess
+import sys
 import sysconfig
 import venv
 from pathlib import Path
@@ -53,6 +54,7 @@ class Scratch:
         lines = [
             f"import site; site.addsitedir({path!r})" if editable else path for path in site.getsitepackages()
         ]
+        lines.append(f"import site; site.PREFIXES.append({sys.prefix!r})")  # as --system-site-packages does
         (self.site_packages / "borrowed.pth").write_text("\n".join(lines) + "\n")
         for command in ("pip", "pytest", "mlbench") if editable else ("pip",):
             script = home / "bin" / command
@@ -80,7 +82,7 @@ class Scratch:
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
-            timeout=600,
+            timeout=300,
         )
         assert done.returncode == status, f"{script}\nexited with {done.returncode}:\n{done.stdout}"
         return done.stdout
