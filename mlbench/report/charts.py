@@ -7,7 +7,7 @@ from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from mlbench.arrays import Array
-from mlbench.report.drawing import FAINT, INK, Drawing, depth, folded, literal, widest
+from mlbench.report.drawing import CENTRED, FAINT, INK, Drawing, depth, folded, literal, widest
 from mlbench.report.panels import STEPS, Panels, label, look
 from mlbench.report.wording import count, subject, under
 from mlbench.stats.comparison import Comparison
@@ -61,7 +61,7 @@ def _bars(comparison: Comparison, full: str, variants: list[str], changes: Array
     plot.spines["left"].set_visible(False)
     plot.xaxis.set_major_locator(MaxNLocator(5, steps=STEPS))
     for row, name in enumerate(names):  # plain text takes a fraction of the time of ticks
-        plot.text(-0.02, row, literal(name), ha="right", va="center", transform=beside)
+        plot.text(-0.02, row, literal(name), ha="right", transform=beside, **CENTRED)
     label(
         plot,
         f"change in {comparison.metric} ({'left' if comparison.higher_is_better else 'right'} is worse)",
@@ -105,6 +105,6 @@ def accuracy_against_time(times: Comparison, comparisons: Sequence[Comparison]) 
         plot.plot(
             [x[j], beyond], [y[j], place], clip_on=False, **look(j) | {"linestyle": "", "markersize": 5}
         )
-        plot.text(1.11, place, literal(name), va="center", transform=plot.get_yaxis_transform())
+        plot.text(1.11, place, literal(name), transform=plot.get_yaxis_transform(), **CENTRED)
     label(plot, "fit seconds", "average rank")
     yield figure

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING
 
 from mlbench.report import facts
 from mlbench.stats.comparison import Comparison
-from mlbench.stats.scores import Scores, collect
+from mlbench.stats.scores import Result, Scores, collect
 from mlbench.store.records import MetricInfo
 
 if TYPE_CHECKING:
@@ -14,11 +15,17 @@ if TYPE_CHECKING:
 
 
 def _scores(results: Results, column: str, higher_is_better: bool, noise: str) -> Scores:
-    manifest, rows = results.manifest, results.frame[results.frame["noise"] == noise]
-    split = rows["repeat"] * (rows["fold"].max() + 1) + rows["fold"]
-    rows = rows[["dataset", "method", "status"]].assign(value=rows[column], split=split)
+    manifest, values, statuses = (
+        results.manifest,
+        *(results.frame[name].tolist() for name in (column, "status")),
+    )
+    found = [
+        Result(cell.dataset, cell.method, (cell.repeat, cell.fold), value, math.nan, status)
+        for cell, value, status in zip(manifest.cells, values, statuses, strict=True)
+        if cell.noise == noise
+    ]
     order = [each.label for each in manifest.datasets], [each.label for each in manifest.methods]
-    return collect(rows, column, higher_is_better, noise if manifest.conditions[1:] else "", *order)
+    return collect(found, column, higher_is_better, noise if manifest.conditions[1:] else "", *order)
 
 
 def _setting(results: Results, noise: str) -> list[str]:

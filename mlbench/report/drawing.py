@@ -24,6 +24,7 @@ from mlbench.report import escape
 FONT_SIZE = 9
 LINE = 11.5  # from one line of text to the next
 INK, FAINT, ACCENT, BLUE = "#1a1a1a", "#8c8c8c", "#b3400f", "#0b62a4"
+CENTRED: dict[str, Any] = {"va": "center", "linespacing": 1.05}
 _FONTS = ["STIXGeneral", "Times New Roman", "Times", "Liberation Serif"]  # matplotlib ships the first
 _STYLE: Any = {
     "font.family": "serif",
@@ -45,6 +46,8 @@ _STYLE: Any = {
     "lines.markersize": 4,
     **{f"{axis}tick.major.{key}": value for axis in "xy" for key, value in (("width", 0.6), ("size", 2.5))},
 }
+if "font.enable_last_resort" in matplotlib.rcParams:
+    _STYLE["font.enable_last_resort"] = False  # its boxes take half a second a figure to embed
 
 
 @contextmanager
@@ -64,7 +67,7 @@ class Drawing(Figure):
 
     def write(self, x: float, y: float, text: str, **options: Any) -> None:
         """Text at a distance from the top left corner."""
-        self.text(x / self.width, 1 - y / self.height, literal(text), va="center", **options)
+        self.text(x / self.width, 1 - y / self.height, literal(text), **CENTRED, **options)
 
     @style()
     def export(self, kind: str) -> bytes:
@@ -128,4 +131,4 @@ def widest(texts: Iterable[str]) -> float:
 
 def depth(text: str) -> float:
     """The height that a name takes in a list; folded names get more air, to stay apart."""
-    return LINE + (LINE + 3) * text.count("\n")
+    return LINE + (LINE + 1) * text.count("\n")

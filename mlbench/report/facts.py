@@ -146,8 +146,9 @@ def noise_tables(results: Results) -> list[Table]:
                 rates[cell.noise, quantity][cell.dataset].append(rate)
     rows = []
     for (noise, quantity), by_dataset in rates.items():
-        means = [fmean(values) for values in by_dataset.values()]
-        rows.append([noise, quantity, *(f"{summary(means):.3f}" for summary in (fmean, min, max))])
+        means = sorted((fmean(values), dataset) for dataset, values in by_dataset.items())
+        extremes = [f"{rate:.3f} ({dataset})" for rate, dataset in (means[0], means[-1])]
+        rows.append([noise, quantity, f"{fmean(rate for rate, _ in means):.3f}", *extremes])
     header = ["Condition", "Quantity", "Mean", "Lowest", "Highest"]
     notes = ["Averaged over the splits of each dataset; the columns are over the datasets."]
     return [Table("noise", "Realised noise", header, rows, notes=notes, words=(0, 1))] if rows else []

@@ -1,19 +1,25 @@
 """A finished table, and how it is written as text, Markdown, CSV, LaTeX and HTML."""
 
+from __future__ import annotations
+
 import csv
 import io
+import re
 import textwrap
-from collections.abc import Callable, Iterator, Sequence
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-import pandas as pd
 from tabulate import tabulate
 
 from mlbench.report import escape
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 WIDTH = 120  # characters in the terminal
-LATEX_WIDTH, LATEX_ROWS = 165, 40  # what one float holds legibly
+LATEX_WIDTH, LATEX_ROWS = 220, 40  # what one float holds legibly
 
 
 class Marked(str):
@@ -21,7 +27,7 @@ class Marked(str):
 
     mark: str
 
-    def __new__(cls, text: str, mark: Literal["best", "second", "gap", ""]) -> "Marked":
+    def __new__(cls, text: str, mark: Literal["best", "second", "gap", ""]) -> Marked:
         cell = super().__new__(cls, text)
         cell.mark = mark
         return cell
@@ -40,20 +46,18 @@ class Table:
     @property
     def frame(self) -> pd.DataFrame:
         """The cells as text, indexed by the first column."""
+        import pandas as pd
+
         cells = [[str(cell) for cell in row] for row in self.rows + self.footer]
         return pd.DataFrame([row[1:] for row in cells], [row[0] for row in cells], self.header[1:])
 
-    def _blocks(self, width: int) -> Iterator[list[int]]:
-        """Runs of columns that fit a width, each led by the first column."""
+    def _blocks(self, width: int) -> list[list[int]]:
+        """The fewest runs of columns that fit a width, of like size, each led by the first column."""
         padded = [f"{heading}  " for heading in self.header]  # as tabulate does
         sizes = [max(map(len, column)) + 2 for column in zip(padded, *self.rows, *self.footer, strict=True)]
-        block = [0]
-        for column in range(1, len(sizes)):
-            if len(block) > 1 and sum(sizes[i] for i in [*block, column]) > width + 2:
-                yield block
-                block = [0]
-            block.append(column)
-        yield block
+        fewest = len(_pack(sizes, width + 2))
+        narrowest = bisect_left(range(width + 2), True, key=lambda room: len(_pack(sizes, room)) <= fewest)
+        return _pack(sizes, narrowest)
 
     def _tabulate(self, columns: Sequence[int], write: Callable[[str], str], style: str) -> str:
         header, *rows = ([write(row[i]) for i in columns] for row in [self.header, *self.rows, *self.footer])
@@ -80,7 +84,7 @@ class Table:
 
     def latex(self) -> str:
         """Floats that need `booktabs` and `graphicx`; a large table continues in further ones."""
-        write = _writer(escape.latex, best=r"\textbf{{{}}}", second=r"\underline{{{}}}")
+        write = _writer(_tight_latex, best=r"\textbf{{{}}}", second=r"\underline{{{}}}")
 
         def lines(rows: list[list[str]], columns: list[int]) -> list[str]:
             return [" & ".join(write(row[i]) for i in columns) + r" \\" for row in rows]
@@ -92,7 +96,7 @@ class Table:
                 caption = f"{self.title} (continued)." if parts else " ".join([f"{self.title}.", *self.notes])
                 parts += [
                     r"\begin{table*}[tp]",
-                    r"\centering\small",
+                    r"\centering\small" + (r"\addtocounter{table}{-1}" if parts else ""),
                     rf"\caption[{{{escape.latex(self.title)}}}]{{{escape.latex(caption)}}}",
                     *([] if parts else [rf"\label{{tab:{escape.file_names([self.name])[0]}}}"]),
                     r"\smallskip\setlength{\tabcolsep}{4pt}",
@@ -116,8 +120,21 @@ class Table:
         return self.text()
 
 
+def _pack(sizes: list[int], room: int) -> list[list[int]]:
+    blocks = [[0]]
+    for column in range(1, len(sizes)):
+        if blocks[-1][1:] and sum(sizes[i] for i in [*blocks[-1], column]) > room:
+            blocks.append([0])
+        blocks[-1].append(column)
+    return blocks
+
+
 def _writer(escaped: Callable[[str], str], **patterns: str) -> Callable[[str], str]:
     return lambda cell: patterns.get(getattr(cell, "mark", ""), "{}").format(escaped(cell))
+
+
+def _tight_latex(cell: str) -> str:
+    return escape.latex(re.sub(r"(?<=\d) ± (?=\d)", "±", cell))
 
 
 def wrap(text: str) -> str:

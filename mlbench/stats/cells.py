@@ -4,8 +4,7 @@ import math
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
-
-import pandas as pd
+from typing import Any
 
 from mlbench.errors import InputError
 from mlbench.files import decode, excerpt, read_bytes
@@ -17,6 +16,7 @@ _CELL = re.compile(rf"(?P<mean>.*?)(?:(?:{_PLUS_MINUS})(?P<std>.*?))?(?:(?<=[\d%
 _ANNOTATION = re.compile(
     rf"[ \xa0]?(?:(?:{_PLUS_MINUS})[ \xa0]?\d*(?:\.\d+|,\d+(?![\d.]* ?[±+]))?%?|\([\d.,]*\))"
 )
+_PLAIN = re.compile(r"[0-9]{1,20}\.[0-9]+")  # most cells, which skip the general reader
 _LONGEST = 100  # characters in a cell that holds a number
 _WORDS = {
     "failed": ["failed", "error", "oom"],
@@ -31,7 +31,8 @@ _STATUSES = {word: status for status, words in _WORDS.items() for word in words}
 
 @dataclass
 class Grid:
-    cells: pd.DataFrame  # text, indexed by where each row stands, as "line 3"
+    header: list[str]
+    rows: dict[str, list[str]]  # by where each stands, as "line 3"
     decimal: str = "."
 
 
@@ -39,18 +40,20 @@ def from_file(path: Path) -> Grid:
     text = decode(read_bytes(path))
     # The layout is told from the numbers, so it is found in a copy whose cells are bare numbers.
     bare = parse_sheet(_ANNOTATION.sub("", _EMPHASIS.sub("", text)))
-    rows = dict(replace(bare, text=text, first_line=max(bare.titles, default=0) + 1).rows())
-    header, *body = rows.values()
-    return Grid(pd.DataFrame(body, [f"line {line}" for line in rows][1:], header, dtype=object), bare.decimal)
+    (_, header), *rows = replace(bare, text=text, first_line=max(bare.titles, default=0) + 1).rows()
+    return Grid(header, {f"line {line}": cells for line, cells in rows}, bare.decimal)
 
 
-def from_frame(frame: pd.DataFrame) -> Grid:
-    header = [str(name).strip() for name in frame.columns]
+def from_frame(table: Any) -> Grid:
+    import pandas as pd
+
+    frame = pd.DataFrame(table)
+    header, rows = list(frame.columns), frame.to_numpy(object, na_value="").tolist()
     if any(frame.index.names) or not pd.api.types.is_integer_dtype(frame.index):
-        header[:0] = [str(name or "") for name in frame.index.names]
-        frame = frame.reset_index(allow_duplicates=True)
-    rows = [["" if pd.isna(cell) else str(cell).strip() for cell in row] for row in frame.to_numpy(object)]
-    return Grid(pd.DataFrame(rows, [f"row {i + 1}" for i in range(len(rows))], header, dtype=object))
+        header[:0] = [name or "" for name in frame.index.names]
+        rows = [[*names, *row] for names, row in zip(frame.index.to_frame().to_numpy(), rows, strict=True)]
+    header, *rows = ([str(cell).strip() for cell in row] for row in [header, *rows])
+    return Grid(header, {f"row {number}": row for number, row in enumerate(rows, 1)})
 
 
 def read_status(cell: str) -> str:
@@ -65,6 +68,8 @@ def _number(text: str, decimal: str, percent: bool) -> float | None:
 
 def read_value(cell: str, decimal: str, place: str, heading: str) -> tuple[float, float, str]:
     """The mean, the standard deviation and a status. A rank in brackets and emphasis are passed over."""
+    if decimal == "." and _PLAIN.fullmatch(cell):
+        return float(cell), math.nan, ""
     word = cell.partition("(")[0].strip().lower() or cell
     if word in _STATUSES:
         return math.nan, math.nan, _STATUSES[word]

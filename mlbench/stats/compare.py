@@ -1,10 +1,16 @@
 """The statistics of a run, for anyone's table of results."""
 
+from __future__ import annotations
+
+import math
+from collections import defaultdict
 from contextlib import nullcontext
+from itertools import compress
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import pandas as pd
+import numpy as np
 
 from mlbench.errors import InputError, unknown
 from mlbench.files import reading
@@ -13,16 +19,17 @@ from mlbench.stats.cells import from_file, from_frame
 from mlbench.stats.choosing import choose, plain
 from mlbench.stats.comparison import Comparison
 from mlbench.stats.layout import Layout
-from mlbench.stats.scores import collect
+from mlbench.stats.scores import Result, Scores, collect
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 TIMES = "fit_seconds"  # a column of results.csv that is compared only on request
 UNNAMED = "score"
 
-Source = str | PathLike[str] | pd.DataFrame
-
 
 def compare(
-    table: Source,
+    table: str | PathLike[str] | pd.DataFrame,
     metric: str | None = None,
     control: str | None = None,
     *,
@@ -40,7 +47,7 @@ def compare(
 
 
 def compare_each(
-    table: Source,
+    table: str | PathLike[str] | pd.DataFrame,
     metric: str | None,
     control: str | None,
     noise: str | None,
@@ -57,21 +64,24 @@ def compare_each(
         path /= "results.csv"
     comparisons = []
     with reading(path) if path else nullcontext():
-        layout = Layout(from_file(path) if path else from_frame(pd.DataFrame(table)))
+        layout = Layout(from_file(path) if path else from_frame(table))
         metrics, notes = _metrics(layout, metric, only_one or higher_is_better is not None)
-        if noise is not None and "noise" not in layout.columns:
+        if noise is not None and "noise" not in layout.roles:
             raise InputError("the table has no column headed 'noise'")
         for name in metrics:
             higher = _direction(name) if higher_is_better is None else higher_is_better
-            rows = layout.rows(name)
-            conditions, methods = (rows[role].unique().tolist() for role in ("noise", "method"))
+            by_noise = layout.results(name)
+            conditions = list(by_noise)
+            methods = list({result.method: None for results in by_noise.values() for result in results})
             chosen = None if control is None else choose("control", control, methods)
             several = noise is None and not only_one
             for condition in conditions if several else [choose("noise", noise, conditions)]:
-                block, remarks = _pair_splits(rows[rows["noise"] == condition], "status" in layout.columns)
-                order = (block[role].unique().tolist() for role in ("dataset", "method"))
-                scores = collect(block, name, higher, "" if conditions == ["none"] else condition, *order)
-                comparisons.append(Comparison(scores, chosen, alpha, rank_failures_last, remarks + notes))
+                from_a_run = "status" in layout.roles
+                results = _pair_splits(by_noise[condition], from_a_run)
+                order = (list({result[field]: None for result in results}) for field in (0, 1))
+                scores = collect(results, name, higher, "" if conditions == ["none"] else condition, *order)
+                remarks = notes if from_a_run else [*_uneven(scores), *notes]
+                comparisons.append(Comparison(scores, chosen, alpha, rank_failures_last, remarks))
     return comparisons
 
 
@@ -86,8 +96,8 @@ def _metrics(layout: Layout, wanted: str | None, only_one: bool) -> tuple[list[s
     if not layout.metrics:
         return [wanted or UNNAMED], layout.notes
     if wanted is not None:
-        return [choose("metric", wanted, layout.metrics)], layout.notes
-    named = [name for name in layout.metrics if name != TIMES] or layout.metrics
+        return [choose("metric", wanted, list(layout.metrics))], layout.notes
+    named = [name for name in layout.metrics if name != TIMES] or [TIMES]
     known = [name for name in named if _registered(name)]
     if only_one or not known:
         return [choose("metric", None, named)], layout.notes
@@ -109,17 +119,28 @@ def _direction(metric: str) -> bool:
     )
 
 
-def _pair_splits(rows: pd.DataFrame, from_a_run: bool) -> tuple[pd.DataFrame, list[str]]:
-    """Keep `split` only if the methods share their splits. In a run's table, an absent one has yet to run."""
-    pair = ["dataset", "method"]
-    if "split" in rows:
-        own = rows.groupby(pair)["split"].transform("size")
-        if (own != rows.groupby("dataset")["split"].transform("nunique")).any():
-            if from_a_run:
-                planned = rows[pair].drop_duplicates().merge(rows[["dataset", "split"]].drop_duplicates())
-                return planned.merge(rows, how="left").fillna({"status": "missing"}), []
-            rows = rows.drop(columns="split")
-    valued = rows[rows["value"].notna() & (not from_a_run)]
-    sizes = valued.groupby(pair, sort=False).size().groupby("dataset", sort=False).nunique()
-    uneven = ", ".join(sizes.index[sizes > 1])
-    return rows, [f"The methods' means are over unequal numbers of values on: {uneven}."] if uneven else []
+def _pair_splits(results: list[Result], from_a_run: bool) -> list[Result]:
+    """Splits stay named only if the methods share them. In a run's table, an absent one has yet to run."""
+    if results[0].split is None:
+        return results
+    of_dataset, of_method = defaultdict(set), defaultdict(set)
+    for result in results:
+        of_dataset[result.dataset].add(result.split)
+        of_method[result.dataset, result.method].add(result.split)
+    lacking = {
+        pair: of_dataset[pair[0]] for pair, own in of_method.items() if len(own) < len(of_dataset[pair[0]])
+    }
+    if lacking and not from_a_run:
+        return [result._replace(split=None) for result in results]
+    return results + [
+        Result(*pair, split, math.nan, math.nan, "missing")
+        for pair, splits in lacking.items()
+        for split in sorted(splits - of_method[pair], key=repr)
+    ]
+
+
+def _uneven(scores: Scores) -> list[str]:
+    counts = np.count_nonzero(~np.isnan(scores.values), axis=2)
+    uneven = ((counts > 0) & (counts < counts.max(axis=1, keepdims=True))).any(axis=1)
+    named = ", ".join(compress(scores.datasets, uneven))
+    return [f"The methods' means are over unequal numbers of values on: {named}."] if named else []

@@ -10,7 +10,6 @@ from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 from scipy import special
 
 from mlbench.arrays import Array
@@ -18,6 +17,8 @@ from mlbench.stats import paired, ranks
 from mlbench.stats.scores import FAILED, TIMED_OUT, Scores
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from mlbench.report.drawing import Drawing
     from mlbench.report.table import Table
 
@@ -186,6 +187,8 @@ class Comparison:
 
     def wilcoxon(self) -> pd.DataFrame:
         """Wilcoxon's signed-rank test of every pair, with Holm's adjustment over all pairs."""
+        import pandas as pd
+
         rows = []
         for first, second in combinations(self.average_ranks, 2):
             lead, p = paired.wilcoxon(self._gains(first, second))
@@ -196,6 +199,8 @@ class Comparison:
 
     def bayesian(self, rope: float) -> pd.DataFrame:
         """The Bayesian signed-rank test against the control; differences within `rope` count as none."""
+        import pandas as pd
+
         rows = [
             (method, *paired.bayesian_signed_rank(self._gains(self.control or "", method), rope))
             for method in self.rank_gaps
@@ -204,6 +209,7 @@ class Comparison:
 
     def nemenyi(self) -> pd.DataFrame:
         """The p of Nemenyi's test for every pair of methods."""
+        import pandas as pd
         from scikit_posthocs import posthoc_nemenyi_friedman
 
         if not self.friedman:

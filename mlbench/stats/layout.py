@@ -1,14 +1,16 @@
 """Finds the datasets, methods, metrics and splits in a wide or long table of results."""
 
+import math
 import re
-from collections.abc import Callable
-
-import pandas as pd
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 
 from mlbench.errors import InputError
 from mlbench.report.escape import from_spreadsheet
 from mlbench.stats.cells import Grid, read_status, read_value
 from mlbench.stats.choosing import plain
+from mlbench.stats.scores import GAPS, Result
 
 MAX_NAMES = 500  # columns, methods or noise conditions
 
@@ -24,7 +26,6 @@ _HEADINGS = {
     "remark": "reason note notes comment comments",
 }
 _ROLES = {heading: role for role, headings in _HEADINGS.items() for heading in headings.split()}
-_NAMES = ["noise", "dataset", "method"]
 _SUMMARY = re.compile(
     r"average|avg\.?|mean|overall|total|((average|av[eg]|mean)\.?_?)?rank(s|ing)?"
     r"|w(ins?)?[\W_]+t(ies?)?[\W_]+l(oss(es)?)?|.*_(std|sd)"
@@ -35,107 +36,107 @@ _DECIMAL = re.compile(r"[-−•◦ ]*\d*[.,]\d+([eE].*|\s*[±+(%].*)?")
 class Layout:
     """A long table names dataset and method on each row. A wide one has a column per method, or per dataset.
 
-    `columns` maps roles to headings, and `others` are the headings without a role.
+    `roles` maps roles to headings, `others` are the headings without one, and `rows` are those with results.
     """
 
     def __init__(self, grid: Grid) -> None:
-        _check_size(grid.cells.shape[1], "columns")
-        self.decimal, self.cells = grid.decimal, _tidy(grid.cells)
+        _check_size(len(grid.header), "columns")
+        self.decimal, self.places, self.cells = grid.decimal, list(grid.rows), _columns(grid)
         roles = {name: _role(name, column) for name, column in self.cells.items()}
         self.splits = [name for name, role in roles.items() if role == "split"]
-        self.columns = {role: name for name, role in reversed(roles.items()) if role not in ("", "split")}
-        self.others = [name for name in roles if name not in [*self.columns.values(), *self.splits]]
-        if not self.columns.keys() & {"dataset", "method"}:
+        self.roles = {role: name for name, role in reversed(roles.items()) if role not in ("", "split")}
+        self.others = [name for name in roles if name not in [*self.roles.values(), *self.splits]]
+        if not self.roles.keys() & {"dataset", "method"}:
             self._name_rows()
-        self.across = next((role for role in ("method", "dataset") if role not in self.columns), None)
+        self.across = next((role for role in ("method", "dataset") if role not in self.roles), None)
+        self.rows = [i for i, row in enumerate(grid.rows.values()) if any(row) and row != grid.header]
         self.notes = self._drop_summaries()
-        if self.across and "value" in self.columns:
+        if self.across and "value" in self.roles:
             raise InputError(f"the table has a column of values, but none headed {self.across!r}")
-        if self.cells.empty or not (self.others or "value" in self.columns):
+        if not self.rows or not (self.others or "value" in self.roles):
             raise InputError("the table has no results; it needs a column per method, or one headed 'value'")
         self.metrics = self._find_metrics()
 
     def _name_rows(self) -> None:
         """The first column of a wide table names the datasets, unless it is clearly a method's."""
         if not self.others or _is_decimal(self.cells[self.others[0]]):
-            self.columns["dataset"], self.cells[""] = "", self.cells.index
+            self.roles["dataset"], self.cells[""] = "", self.places
             return
-        self.columns["dataset"] = first = self.others.pop(0)
-        if plain(first) not in ("id", "index", "no", "#") and self.cells[first].str.isdigit().all():
+        self.roles["dataset"] = first = self.others.pop(0)
+        if plain(first) not in ("id", "index", "no", "#") and all(map(str.isdigit, self.cells[first])):
             raise InputError(f"{first!r} may be a method or number the datasets; head their column 'dataset'")
 
     def _drop_summaries(self) -> list[str]:
         """A row or column such as "Average rank" would count as one more dataset or method."""
-        names = self.cells[self.columns["method" if self.across == "dataset" else "dataset"]]
-        found = [name for name in names.unique() if _SUMMARY.fullmatch(plain(name))]
-        self.cells = self.cells[~names.isin(found)].copy()
+        names = self.cells[self.roles["method" if self.across == "dataset" else "dataset"]]
+        found = [name for name in dict.fromkeys(names) if _SUMMARY.fullmatch(plain(name))]
+        self.rows = [i for i in self.rows if names[i] not in found]
         if self.across and self.others:
-            if plain(self.columns.get("value", "")) == "mean":
-                self.others.append(self.columns.pop("value"))
-            found += [name for name in self.others if _SUMMARY.fullmatch(plain(name))]
+            if plain(self.roles.get("value", "")) == "mean":
+                self.others.append(self.roles.pop("value"))
+            found += [n for n in self.others if _SUMMARY.fullmatch(plain(n)) or _is_prose(self.cells[n])]
             self.others = [name for name in self.others if name not in found]
-        return [f"Passed over as summaries: {', '.join(found)}."] if found else []
+        return [f"Passed over as summaries or remarks: {', '.join(found)}."] if found else []
 
-    def _find_metrics(self) -> list[str]:
-        """Those that the table names, in a column or in its header."""
-        if "metric" not in self.columns:
-            return [] if self.across or "value" in self.columns else self.others
-        if not self.across and "value" not in self.columns:
+    def _find_metrics(self) -> dict[str, list[int]]:
+        """Those that the table names, in a column or in its header, with their rows."""
+        if "metric" not in self.roles:
+            return {} if self.across or "value" in self.roles else dict.fromkeys(self.others, self.rows)
+        if not self.across and "value" not in self.roles:
             if len(self.others) > 1:
                 raise InputError(f"which of {', '.join(self.others)} has the results? Head it 'value'")
-            self.columns["value"] = self.others.pop()
-        self.cells[self.columns["metric"]] = _one_spelling(self._names("metric"), plain)
-        return self._names("metric").unique().tolist()
+            self.roles["value"] = self.others.pop()
+        metrics = defaultdict(list)
+        for i, name in zip(self.rows, _one_spelling(self._names("metric", self.rows), plain), strict=True):
+            metrics[name].append(i)
+        return metrics
 
-    def _names(self, role: str) -> pd.Series:
-        if role not in self.columns:
-            return pd.Series("", self.cells.index, object)
-        names = self.cells[self.columns[role]].map(from_spreadsheet)
-        if role != "noise" and (names == "").any():
-            raise InputError(f"{names.index[names == ''][0]}: the {role} is not named; name it on every row")
-        return names.replace("", "none")
+    def _names(self, role: str, rows: list[int]) -> list[str]:
+        if role not in self.roles:
+            return [""] * len(rows)
+        column = self.cells[self.roles[role]]
+        names = [from_spreadsheet(column[i]) for i in rows]
+        if role != "noise" and "" in names:
+            place = self.places[rows[names.index("")]]
+            raise InputError(f"{place}: the {role} is not named; name it on every row")
+        if role in ("method", "noise"):
+            _check_size(len(set(names)), f"values of {role}")
+        return [name or "none" for name in names]
 
-    def rows(self, metric: str) -> pd.DataFrame:
-        """A metric's results: `noise`, `dataset`, `method`, `value`, `std`, `status` and maybe `split`."""
-        keys = pd.DataFrame({role: self._names(role) for role in _NAMES if role != self.across})
-        if self.splits:
-            keys["split"] = self.cells.groupby(self.splits).ngroup()
-        if "metric" in self.columns:
-            keys = keys[self._names("metric") == metric]
-        for role in keys.columns.intersection(["method", "noise"]):
-            _check_size(keys[role].nunique(), f"values of {role}")
-        keys, cells = _merge_spellings(keys), self.cells.loc[keys.index]
-        self._check_repeats(keys, cells[[name for name in self.others if name != metric]])
-        if not self.across:
-            return keys.join(self._values(cells, self.columns.get("value", metric)))
-        parts = [keys.join(self._values(cells, name)).assign(**{self.across: name}) for name in self.others]
-        return pd.concat(parts, ignore_index=True)
+    def results(self, metric: str) -> dict[str, list[Result]]:
+        """A metric's results by noise condition, which is "" if the table has none."""
+        rows = self.metrics.get(metric, self.rows)
+        splits = [tuple(self.cells[name][i] for name in self.splits) or None for i in rows]
+        names = [self._names(role, rows) for role in ("noise", "dataset", "method")]
+        keys = _merge_spellings(names, splits)
+        self._check_repeats(keys, rows, [name for name in self.others if name != metric])
+        found = defaultdict(list)
+        for heading in self.others if self.across else [self.roles.get("value", metric)]:
+            for (noise, dataset, method, split), value in zip(keys, self._values(heading, rows), strict=True):
+                found[noise].append(Result(dataset or heading, method or heading, split, *value))
+        return found
 
-    def _values(self, cells: pd.DataFrame, name: str) -> pd.DataFrame:
-        def read(heading: str) -> pd.DataFrame:
-            values = [
-                read_value(cell, self.decimal, place, heading) for place, cell in cells[heading].items()
-            ]
-            return pd.DataFrame(values, cells.index, ["value", "std", "status"])
+    def _values(self, heading: str, rows: list[int]) -> Iterator[tuple[float, float, str]]:
+        column, stated = self.cells[heading], self.roles.get("status")
+        spread = self.roles.get("std") if heading not in self.others or len(self.others) == 1 else None
+        for i in rows:
+            mean, std, status = read_value(column[i], self.decimal, self.places[i], heading)
+            if spread and math.isnan(std):
+                std = read_value(self.cells[spread][i], self.decimal, self.places[i], spread)[0]
+            yield mean, std, status or (read_status(self.cells[stated][i]) if stated else "")
 
-        values = read(name)
-        if "std" in self.columns and (name not in self.others or len(self.others) == 1):
-            values["std"] = read(self.columns["std"])["value"]
-        if "status" in self.columns:
-            stated = cells[self.columns["status"]].map(read_status)
-            values["status"] = values["status"].where(values["status"] != "", stated)
-        return values
-
-    def _check_repeats(self, keys: pd.DataFrame, rest: pd.DataFrame) -> None:
+    def _check_repeats(self, keys: list[tuple], rows: list[int], rest: list[str]) -> None:
         """Rows with the same names are repeats, unless they differ in what looks like a setting."""
-        again = keys.duplicated()
-        if not again.any():
+        groups = defaultdict(list)
+        for key, i in zip(keys, rows, strict=True):
+            groups[key].append(i)
+        largest = max(groups.values(), key=len)
+        if len(largest) == 1:
             return
-        group = keys.groupby(list(keys.columns)).ngroup()
-        place, most = keys.index[again][0], group.value_counts().max()
-        twice = f"{place} has the same names as {keys.index[group == group[place]][0]}"
-        for name, column in rest.items() if group.any() else ():
-            if 1 < column.nunique() <= most and (column.groupby(group).nunique() > 1).any():
+        twice = f"{self.places[largest[1]]} has the same names as {self.places[largest[0]]}"
+        for name in rest if len(groups) > 1 else ():
+            within, overall = (len({self.cells[name][i] for i in some}) for some in (largest, rows))
+            if 1 < within == overall:
                 raise InputError(
                     f"{twice}, and the rows differ in {name!r}; head that column 'noise' to test each of "
                     "its values on its own, or 'repeat' to average them"
@@ -149,44 +150,56 @@ def _check_size(count: int, what: str) -> None:
         raise InputError(f"the table has {count:,} {what}, which is more than the limit of {MAX_NAMES}")
 
 
-def _is_decimal(column: pd.Series) -> bool:
-    return 2 * sum(bool(_DECIMAL.fullmatch(cell)) for cell in column[:50]) > len(column[:50])
+def _is_decimal(column: list[str]) -> bool:
+    filled = list(filter(None, column[:50]))
+    return 2 * sum(bool(_DECIMAL.fullmatch(cell)) for cell in filled) > len(filled)
 
 
-def _role(heading: str, column: pd.Series) -> str:
+def _is_prose(column: list[str]) -> bool:
+    """Words only, and none such as "failed"."""
+    results = any(re.search(r"\d", cell) or read_status(cell) in [*GAPS, "ok"] for cell in column)
+    return not results and any(map(read_status, column))
+
+
+def _role(heading: str, column: list[str]) -> str:
     """A column of results is a method's even if the method is called "Model"."""
     role = _ROLES.get(plain(heading), "")
-    return role if role in ("noise", "value", "std") or not _is_decimal(column) else ""
+    return role if role in ("", "noise", "value", "std") or not _is_decimal(column) else ""
 
 
-def _tidy(cells: pd.DataFrame) -> pd.DataFrame:
-    """Without empty rows and unnamed empty columns. An unnamed first column is row numbers, or datasets."""
-    filled = cells.to_numpy() != ""
-    names = {i: from_spreadsheet(re.sub(r"^Unnamed: \d+$", "", name)) for i, name in enumerate(cells)}
-    names = {i: name for i, name in names.items() if name or filled[:, i].any()}
-    roles = {_ROLES.get(plain(name)) for name in names.values()}
-    if names and not names[first := min(names)]:
-        names[first] = "dataset"
-        if "dataset" in roles or ("method" in roles and cells.iloc[:, first].str.isdigit().all()):
-            del names[first]
-    if unnamed := [i for i, name in names.items() if not name]:
-        raise InputError(f"column {unnamed[0] + 1} has values but no heading")
-    header = pd.Index(names.values(), object)
-    if header.has_duplicates:
-        raise InputError(f"two columns are headed {header[header.duplicated()][0]!r}")
-    cells = cells.iloc[filled.any(axis=1), list(names)].set_axis(header, axis=1)
-    return cells[(cells.to_numpy() != header.to_numpy()).any(axis=1)].copy()  # joined files repeat the header
+def _columns(grid: Grid) -> dict[str, list[str]]:
+    """By heading. An unnamed first column is row numbers, or names the datasets."""
+    names = [from_spreadsheet(re.sub(r"^Unnamed: \d+$", "", name)) for name in grid.header]
+    roles, columns = {_ROLES.get(plain(name)) for name in names}, dict[str, list[str]]()
+    for number, (name, *column) in enumerate(zip(names, *grid.rows.values(), strict=True)):
+        if name in columns:
+            raise InputError(f"two columns are headed {name!r}")
+        if name:
+            columns[name] = column
+        elif columns and any(column):
+            raise InputError(f"column {number + 1} has values but no heading")
+        elif any(column) and "dataset" not in roles and not ("method" in roles and "".join(column).isdigit()):
+            columns["dataset"] = column
+    return columns
 
 
-def _one_spelling(names: pd.Series, key: Callable[[str], str]) -> pd.Series:
+def _spelling(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).lower().rstrip(".")
+
+
+def _one_spelling(names: list[str], key: Callable[[str], str]) -> list[str]:
     first: dict[str, str] = {}
-    return names.map({name: first.setdefault(key(name), name) for name in names.unique()})
+    usual = {name: first.setdefault(key(name), name) for name in dict.fromkeys(names)}
+    return [usual[name] for name in names]
 
 
-def _merge_spellings(keys: pd.DataFrame) -> pd.DataFrame:
-    """Names that differ in letter case are the same, unless both have a result in the same place."""
-    for role in keys.columns.intersection(_NAMES):
-        merged = keys.assign(**{role: _one_spelling(keys[role], str.lower)})
-        if merged.duplicated().sum() == keys.duplicated().sum():
-            keys = merged
+def _merge_spellings(names: list[list[str]], splits: list) -> list[tuple]:
+    """Each row's key. Names that differ only in case or the like are one, unless two rows would clash."""
+    keys = list(zip(*names, splits, strict=True))
+    for i, column in enumerate(names):
+        merged = [*names[:i], _one_spelling(column, _spelling), *names[i + 1 :]]
+        if merged[i] != column and len(set(alike := list(zip(*merged, splits, strict=True)))) == len(
+            set(keys)
+        ):
+            names, keys = merged, alike
     return keys

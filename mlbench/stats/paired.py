@@ -6,7 +6,7 @@ from scipy import special
 from mlbench.arrays import Array
 from mlbench.stats.ranks import rank_rows, same
 
-EXACT_UP_TO = 200  # datasets; beyond, the signed-rank sum is as good as normal
+EXACT_UP_TO = 50  # datasets, as in scipy; beyond, the signed-rank sum is taken as normal
 POSTERIOR_SAMPLES = 50_000
 
 

@@ -14,7 +14,8 @@ ROUNDING = 1e-12  # means this close, relative to their size, differ only in how
 
 def same(a: Array, b: Array) -> Array:
     """Whether values are equal but for floating-point rounding."""
-    return np.isclose(a, b, rtol=ROUNDING, atol=0) | np.isclose(b, a, rtol=ROUNDING, atol=0)
+    with np.errstate(invalid="ignore"):
+        return (a == b) | (np.abs(a - b) <= ROUNDING * np.minimum(np.abs(a), np.abs(b)))
 
 
 def rank_rows(losses: Array) -> Array:
@@ -22,7 +23,8 @@ def rank_rows(losses: Array) -> Array:
     order = np.argsort(losses, axis=1)
     ordered = np.take_along_axis(losses, order, axis=1)
     place = np.arange(1, losses.shape[1] + 1)
-    steps = np.pad(~same(ordered[:, 1:], ordered[:, :-1]), ((0, 0), (1, 1)), constant_values=True)
+    steps = np.ones((len(losses), len(place) + 1), dtype=bool)  # where one value ends and the next begins
+    steps[:, 1:-1] = ~same(ordered[:, 1:], ordered[:, :-1])
     first = np.maximum.accumulate(np.where(steps[:, :-1], place, 0), axis=1)
     last = np.minimum.accumulate(np.where(steps[:, 1:], place, np.inf)[:, ::-1], axis=1)[:, ::-1]
     ranks = np.empty(losses.shape)

@@ -1,11 +1,13 @@
 """One metric under one noise condition, as a datasets x methods table."""
 
+import math
 from collections import Counter, defaultdict
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from itertools import count as counter
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from mlbench.arrays import Array
 from mlbench.errors import InputError
@@ -16,6 +18,17 @@ MAX_VALUES = 20_000_000
 FAILED, TIMED_OUT, NOT_RUN, SKIPPED, UNDEFINED = "failed", "timed out", "not run", "skipped", "undefined"
 GAPS = {"failed": FAILED, "timeout": TIMED_OUT, "missing": NOT_RUN, "skipped": SKIPPED}
 ABSENT = "no value"
+
+
+class Result(NamedTuple):
+    """One method on one split of a dataset."""
+
+    dataset: str
+    method: str
+    split: Hashable  # None if it is not known to be another method's too
+    value: float
+    std: float  # if the value is already a mean; else NaN
+    status: str
 
 
 class Gap(NamedTuple):
@@ -48,41 +61,49 @@ class Scores:
 
 
 def collect(
-    rows: pd.DataFrame,
+    results: Sequence[Result],
     metric: str,
     higher_is_better: bool,
     noise: str,
     datasets: list[str],
     methods: list[str],
 ) -> Scores:
-    """Average the splits of rows with `dataset`, `method`, `status`, `value`, and maybe `split` and `std`.
+    """Average the splits of each method on each dataset.
 
     A mean needs all of its splits, since one over the splits that happened to finish is not comparable.
     Splits on which the metric itself is undefined are left out of it.
     """
-    i, j = pd.Index(datasets).get_indexer(rows["dataset"]), pd.Index(methods).get_indexer(rows["method"])
-    paired = "split" in rows
-    if paired:
-        split = rows.groupby(i)["split"].rank(method="dense").to_numpy(int) - 1
-    else:
-        split = rows.groupby([i, j]).cumcount().to_numpy()
-    shape = len(datasets), len(methods), int(split.max(initial=0)) + 1
-    if np.prod(shape) > MAX_VALUES:
+    columns = list(zip(*results, strict=True)) or [()] * len(Result._fields)
+    i, j = _numbers(datasets, columns[0]), _numbers(methods, columns[1])
+    paired = None not in columns[2]
+    # Splits are numbered within their dataset, or if they are unnamed, within their method too.
+    numbers: dict[Hashable, dict[Hashable, int]] = defaultdict(dict)
+    keys = (
+        zip(columns[0], columns[2], strict=True)
+        if paired
+        else zip((i * len(methods) + j).tolist(), counter())
+    )
+    split = [numbers[group].setdefault(name, len(numbers[group])) for group, name in keys]
+    shape = len(datasets), len(methods), max(split, default=0) + 1
+    if math.prod(shape) > MAX_VALUES:
         raise InputError(f"datasets x methods x splits is {shape}; the limit is {MAX_VALUES:,} values")
     values, given_std = np.full(shape, np.nan), np.full(shape[:2], np.nan)
-    values[i, j, split] = rows["value"].to_numpy(float)
-    if "std" in rows:
-        given_std[i, j] = rows["std"].to_numpy(float)
+    values[i, j, split], given_std[i, j] = columns[3], columns[4]
     count = np.count_nonzero(~np.isnan(values), axis=2)
     with np.errstate(divide="ignore", invalid="ignore"):
         mean = np.nansum(values, axis=2) / count
         std = np.sqrt(np.nansum((values - mean[..., None]) ** 2, axis=2) / (count - 1))
     std = np.where(count > 1, std, given_std)
 
-    gaps = _gaps(i, j, rows["status"].to_numpy(), count)
+    gaps = _gaps(i, j, np.array(columns[5]), count)
     for place in gaps:
         mean[place] = std[place] = values[place] = np.nan
     return Scores(metric, higher_is_better, noise, datasets, methods, values, mean, std, gaps, paired)
+
+
+def _numbers(names: list[str], column: Sequence[str]) -> Array:
+    number = {name: i for i, name in enumerate(names)}
+    return np.array([number[name] for name in column], dtype=int)
 
 
 def _gaps(i: Array, j: Array, status: Array, count: Array) -> dict[tuple[int, int], Gap]:

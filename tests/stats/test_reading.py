@@ -44,6 +44,7 @@ FORMS = {
     "title and blank rows": "\ufeffTable 2,,,\r\n\r\n" + WIDE.replace("\n", "\r\n,,,\r\n"),
     "summary row": WIDE + "Avg. rank,2,2,2\nW/T/L,1/1/1,,\n",
     "summary column": MEANS.assign(Mean=0.5, A_std=0.1).to_csv(),
+    "a column of words": MEANS.assign(Domain=["audio", "biology", ""]).to_csv(),
     "letter case": LONG.to_csv(index=False).replace("yeast,B", "Yeast,b"),
     "joined files": LONG[:4].to_csv(index=False) + LONG[4:].to_csv(index=False),
     "unnumbered repeats": pd.concat([LONG.assign(value=LONG["value"] + d) for d in (-0.1, 0.1)]).to_csv(),
