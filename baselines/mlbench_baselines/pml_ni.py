@@ -14,7 +14,7 @@ from mlbench import Fidelity
 from mlbench.arrays import Array, Matrix, compact
 from mlbench.method import Abilities
 from mlbench.numerics.linalg import gram_spectrum
-from mlbench.numerics.prox import singular_value_threshold, soft_threshold
+from mlbench.numerics.prox import shrink_singular_values, soft_threshold
 from mlbench.params import COUNT, NON_NEGATIVE, POSITIVE
 from mlbench_baselines._base import PreparedMethod
 from mlbench_baselines._threshold import learn_threshold
@@ -40,11 +40,11 @@ def _split(
         pull = mu * (U + V) + L
         W = ridge(AtY + pull, mu)
         M = W - L / mu
-        previous, U = U, singular_value_threshold(M - V, beta / mu)
-        M -= U
-        penalty = mu * np.vdot(M - V, U)  # beta |U|_*, since each singular value of U has lost beta / mu
+        previous = U
+        U, nuclear = shrink_singular_values(M - V, beta / mu)
+        penalty = beta * nuclear
         if gamma is not None:
-            V = soft_threshold(M, gamma / mu)
+            V = soft_threshold(M - U, gamma / mu)
             penalty += gamma * np.abs(V).sum()
         size = norm(W)
         history.append(float((np.vdot(W, pull - AtY) - mu * size**2) / 2 + penalty))

@@ -72,7 +72,7 @@ class Schirn(PreparedMethod[_Problem]):
         for _ in range(_ROUNDS):
             W = X.T @ (mu * C - L) / (mu * values + 2 * self.lam)
             output = X @ W
-            N = Y * (0.5 - self.alpha / 2 > C)
+            N = Y * (Y - C - self.alpha / 2 > 0.5)
             C, nuclear = _raise_singular_values(
                 (2 * (Y - N) + L + mu * output) / (2 + mu), 2 * self.beta / (2 + mu)
             )

@@ -192,9 +192,10 @@ class SSPML(GraphlessSSPML):
         if self.exact:
             rounds, tol = 1, 1e-8
         elif done == 1:  # the move so far was made without a graph, and does not foretell the next ones
-            rounds, tol = 1, 1e-2
+            rounds, tol = 1, 2e-3
         else:
-            rounds, tol = int(np.clip(_DRIFT * norm(Z) / (norm(move) or 1), 1, _ROUNDS - done)), 1e-3
+            drift = max(self.beta, 1) * norm(move)  # beta multiplies any error of the graph
+            rounds, tol = int(np.clip(_DRIFT * norm(Z) / (drift or 1), 1, _ROUNDS - done)), 2e-4
         # Solved for the Z expected halfway through its rounds, the graph's errors cancel to first order.
         Z = np.sqrt(self.beta) * (Z + (rounds - 1) / 2 * move)
         A = np.sqrt(self.lam) * self.rows_

@@ -1,0 +1,60 @@
+import numpy as np
+import pytest
+from scipy import sparse
+
+from mlbench_baselines import _mswl_graphs
+from mlbench_baselines._mswl_graphs import label_graph, row_graph
+from mlbench_baselines.mswl import MSWL
+from tests.methods.partial_cases import assert_shared_fits_equal_plain_ones, candidates
+from tests.oracles import partial_label
+from tests.support import CASES, average_precision, reference, with_unlabeled
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_matches_the_authors_code(name):
+    case, expected = reference("cases", f"{name}-partial"), reference("mswl", f"{name}-partial")
+    model = MSWL().fit(*with_unlabeled(case))
+    np.testing.assert_allclose(model.decision_function(case["X_test"]), expected["scores"], atol=1e-5)
+    np.testing.assert_array_equal(model.transduction_[len(case["Y_train"]) :], expected["predictions"])
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"), [("emotions", 0.706), ("medical", 0.852), ("yeast", 0.700), ("enron", 0.533)]
+)
+def test_the_intended_model_ranks_like_an_independent_version(name, expected):
+    case = reference("cases", f"{name}-partial")
+    scores = MSWL(intended=True).fit(*with_unlabeled(case)).decision_function(case["X_test"])
+    assert average_precision(case["Y_test"], scores) == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.parametrize("intended", [False, True])
+@pytest.mark.parametrize("weights", [(0.1, 0.1, 1.0), (1e-3, 1e3, 1e-5), (1e3, 1e-3, 1e-5), (1.0, 1.0, 1e5)])
+@pytest.mark.parametrize("d", [12, 70])
+def test_matches_a_sylvester_solver_across_the_search_space(d, weights, intended):
+    X, Y = candidates(d=d, unlabeled=20)
+    expected = partial_label.mswl(X, Y, label_graph(Y[:40], 0.1), *weights, intended)
+    model = MSWL(*weights, intended=intended).fit(X, Y)
+    np.testing.assert_allclose(model.transduction_scores_, X @ expected, atol=1e-5 * abs(X @ expected).max())
+
+
+def test_the_label_graph_meets_its_optimality_conditions():
+    Y, mu = candidates(q=8)[1], 0.5
+    B = label_graph(Y, mu)
+    residuals, others = Y - Y @ B, ~np.eye(8, dtype=bool)
+    slope, zero = Y.T @ residuals / np.linalg.norm(residuals, axis=0), abs(B) < 1e-12
+    assert not B.diagonal().any() and 0 < zero[others].sum() < others.sum()
+    np.testing.assert_allclose(slope[~zero], mu * np.sign(B[~zero]), atol=1e-6)
+    assert abs(slope[zero & others]).max() <= mu
+
+
+@pytest.mark.parametrize("form", [np.array, sparse.csr_array])
+def test_the_row_graph_is_the_same_without_the_gram_matrix(monkeypatch, form):
+    A = form(candidates()[0])
+    expected = row_graph(A, 6).toarray()
+    monkeypatch.setattr(_mswl_graphs, "_GRAM_ROWS", 0)
+    np.testing.assert_allclose(row_graph(A, 6).toarray(), expected, atol=1e-10)
+
+
+def test_candidates_share_the_graphs_only_where_they_may():
+    grid = [{"alpha": 10.0}, {"gamma": 0.1}, {"k": 3}, {"intended": True}, {"p": 0.1}, {"mu": 1.0}, {}]
+    assert_shared_fits_equal_plain_ones(MSWL, *candidates(unlabeled=20), grid)

@@ -1,0 +1,35 @@
+import numpy as np
+import pytest
+
+from mlbench_baselines.schirn import Schirn
+from tests.methods.partial_cases import assert_shared_fits_equal_plain_ones, candidates
+from tests.oracles import partial_label
+from tests.support import average_precision, reference
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"), [("emotions", 0.728), ("medical", 0.862), ("yeast", 0.733), ("enron", 0.554)]
+)
+def test_average_precision_is_that_of_an_independent_version(name, expected):
+    case = reference("cases", f"{name}-partial")
+    scores = Schirn().fit(case["X_train"], case["Y_train"]).decision_function(case["X_test"])
+    assert average_precision(case["Y_test"], scores) == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.parametrize("d", [12, 80])
+@pytest.mark.parametrize("params", [(0.5, 0.01, 10.0), (0.1, 0.1, 0.1), (2.0, 0.05, 250.0)])
+def test_matches_the_plain_solver(d, params):
+    X, Y = candidates(d=d)
+    np.testing.assert_allclose(
+        Schirn(*params).fit(X, Y).weights_, partial_label.schirn(X, Y, *params), atol=1e-8
+    )
+
+
+def test_equal_labels_keep_equal_scores():
+    X, Y = candidates()
+    scores = Schirn(beta=0.1).fit(X, np.hstack([Y, Y[:, :1]])).decision_function(X)
+    np.testing.assert_allclose(scores[:, 0], scores[:, -1], atol=1e-9)
+
+
+def test_candidates_share_one_decomposition():
+    assert_shared_fits_equal_plain_ones(Schirn, *candidates(), [{"lam": 0.1}, {"alpha": 0.1}, {}])

@@ -1,0 +1,41 @@
+import numpy as np
+import pytest
+
+from mlbench.errors import InputError
+from mlbench_baselines.tram import TRAM
+from tests.methods.partial_cases import candidates
+from tests.support import CASES, reference, with_unlabeled
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_matches_the_authors_code(name):
+    case, expected = reference("cases", f"{name}-partial"), reference("tram", f"{name}-partial")
+    model, n = TRAM().fit(*with_unlabeled(case)), len(case["Y_train"])
+    np.testing.assert_allclose(model.transduction_scores_[n:], expected["scores"], atol=1e-6)
+    np.testing.assert_array_equal(model.transduction_, np.vstack([case["Y_train"], expected["predictions"]]))
+
+
+def test_a_row_between_two_labelled_ones_gets_their_mean_and_an_island_gets_nothing():
+    X = np.array([[1.0], [0], [2], [50], [51]])
+    Y = np.full((5, 3), np.nan)
+    Y[1:3] = [[1, 0, 0], [0, 1, 1]]
+    model = TRAM(k=1).fit(X, Y)
+    expected = [[0.5, 0.25, 0.25], [1, 0, 0], [0, 0.5, 0.5], [0, 0, 0], [0, 0, 0]]
+    np.testing.assert_allclose(model.transduction_scores_, expected)
+    np.testing.assert_array_equal(
+        model.transduction_, [[1, 1, 0], [1, 0, 0], [0, 1, 1], [0, 0, 0], [0, 0, 0]]
+    )
+
+
+@pytest.mark.parametrize("outliers", [1, 2])
+def test_far_outliers_still_get_a_composition(outliers):
+    X, Y = candidates(n=2000, unlabeled=1000)
+    X[-outliers:] = 1e4
+    np.testing.assert_allclose(TRAM().fit(X, Y).transduction_scores_.sum(axis=1), 1, atol=1e-3)
+
+
+@pytest.mark.parametrize("call", ["decision_function", "predict"])
+def test_new_rows_are_refused_with_the_way_out(call):
+    X, Y = candidates(unlabeled=20)
+    with pytest.raises(InputError, match=r"cannot score new rows.*transduction_scores_"):
+        getattr(TRAM().fit(X, Y), call)(X)
