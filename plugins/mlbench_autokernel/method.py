@@ -1,0 +1,70 @@
+"""The AutoKernel estimator."""
+
+from typing import Self
+
+import numpy as np
+
+from mlbench import Fidelity
+from mlbench.arrays import Array, Matrix, labelled_rows
+from mlbench.method import Abilities, Method
+from mlbench.params import COUNT, optional, whole
+from mlbench_autokernel.link import fit_link
+from mlbench_autokernel.ridge import fit_blend
+from mlbench_autokernel.views import Views
+
+EXACT = 8000  # the most labelled rows that get the exact kernel, unless `rank` is set
+LANDMARKS = 3000  # the rank above that
+
+
+class AutoKernel(Method):
+    """Kernel ridge fits, blended by leave-one-out error and turned into probabilities of the true labels.
+
+    `rank` limits the kernels to that many landmark rows; by default they are exact up to 8,000 labelled rows.
+    After fitting, `blend_` has the weight of each (view, width, penalty) in use, and `true_share_` is the
+    estimated share of the candidates that are true. In labelled rows, `transduction_scores_` is the
+    probability that a candidate is true.
+    """
+
+    abilities = Abilities(unlabeled_rows=True, missing_labels=True, missing_features=True, sparse=True)
+    rules = {"rank": optional(COUNT), "random_state": optional(whole(0))}
+    citation = """@misc{autokernel,
+  title = {AutoKernel: self-tuning kernel ridge regression for weak labels},
+  note = {Part of mlbench; described in docs/autokernel.md},
+}"""
+    fidelity = Fidelity.OWN
+    defaults = "self-tuned"
+    threshold = 0.5
+
+    def __init__(self, rank: int | None = None, random_state: int | None = 0) -> None:
+        self.rank = rank
+        self.random_state = random_state
+
+    def fit(self, X: Matrix, Y: Array) -> Self:
+        X, Y = self.check_training(X, Y)
+        rng = np.random.default_rng(self.random_state)
+        labelled = labelled_rows(Y)
+        rows, others = rng.permutation(np.flatnonzero(labelled)), np.flatnonzero(~labelled)
+        X, Y, n = X[np.r_[rows, others]], Y[rows], len(rows)
+
+        seen = (~np.isnan(Y)).sum(axis=0)
+        frequencies = (np.nansum(Y, axis=0) + np.nanmean(Y)) / (seen + 1)
+        deviations = Y - frequencies
+        targets = np.nan_to_num(deviations) * n / np.maximum(seen, 1)  # unbiased where labels are unknown
+
+        self.views_ = Views(X, targets, rng)
+        rank = self.rank or (n if n <= EXACT else LANDMARKS)
+        self.blend_, self.ridges_, left_out = fit_blend(self.views_(X[:n]), targets, deviations, rank)
+        P = np.empty((len(labelled), Y.shape[1]))
+        self.link_, self.true_share_, P[rows] = fit_link(left_out, Y, frequencies)
+        if len(others):
+            P[others] = self._probabilities(X[n:])
+        self.transduction_scores_, self.transduction_ = P, self.decide(P)
+        return self
+
+    def decision_function(self, X: Matrix) -> Array:
+        """The probability that each label is true."""
+        return self._probabilities(self.check_rows(X))
+
+    def _probabilities(self, X: Matrix) -> Array:
+        placed, nothing = self.views_(X), np.zeros((X.shape[0], len(self.classes_)))
+        return self.link_(sum((ridge(placed) for ridge in self.ridges_), nothing))
