@@ -33,7 +33,7 @@ def _option(help: str) -> Any:
 
 @app.command()
 def info(
-    sources: Annotated[list[str], typer.Argument(metavar="NAME_OR_PATH...", help="Names, files or folders.")],
+    sources: Annotated[list[str], typer.Argument(metavar="NAME_OR_PATH", help="Names, files or folders.")],
     labels: Annotated[
         str | None,
         _option("6 for the first six columns, -6 for the last six, names (a,b or 'tag_*'), or a file."),
@@ -95,7 +95,7 @@ def info(
 
 @app.command()
 def fetch(
-    names: Annotated[list[str] | None, typer.Argument(metavar="NAME...", help="Registered datasets.")] = None,
+    names: Annotated[list[str] | None, typer.Argument(metavar="NAME", help="Registered datasets.")] = None,
     everything: Annotated[bool, typer.Option("--all", help="Every dataset of the catalog.")] = False,
 ) -> None:
     """Download datasets now, so that later runs need no network, and print where their files are."""

@@ -248,7 +248,9 @@ def read_arff(text: str, origin: str) -> tuple[Table, str]:
             matrix = reader.all_numbers(rows, numbers) if reader.numeric else None
             matrices.append(reader.any_values(rows, numbers) if matrix is None else matrix)
             row_lines.append(np.array(numbers))
-            check_size(sum(map(len, row_lines)), reader.width, "the data", held_densely=False)
+            check_size(
+                sum(map(len, row_lines)), reader.width, "the data", isinstance(matrices[-1], np.ndarray)
+            )
     if not matrices:
         raise InputError(f"line {header.line}: there are no rows after @data")
     levels = header.levels | {j: tuple(found) for j, found in header.texts.items()}

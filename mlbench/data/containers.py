@@ -90,7 +90,7 @@ def read_mat(content: bytes) -> dict[str, Any]:
 
 
 def read_numpy(content: bytes) -> dict[str, Any]:
-    """The arrays of an .npz file. An .npy file, or a matrix saved by scipy.sparse, is one array named `data`."""
+    """The arrays of an .npz file. An .npy file or a scipy.sparse matrix is one array named `data`."""
     with _opening("a NumPy file"):
         if zipfile.is_zipfile(BytesIO(content)):
             members = zipfile.ZipFile(BytesIO(content)).infolist()

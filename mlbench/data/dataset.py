@@ -10,9 +10,11 @@ from scipy import sparse
 
 from mlbench.arrays import Array, Matrix, dense, stored_values
 from mlbench.errors import InputError
+from mlbench.numerics.memory import require_memory
 
 MAX_ROWS = 20_000_000
 MAX_COLUMNS = 2_000_000
+MAX_LABELS = 100_000
 MAX_CELLS = 1_000_000_000  # of a matrix that is held densely, as labels always are
 
 Place = Callable[[int, int], str]  # says where a row and column came from
@@ -74,6 +76,12 @@ def check_size(rows: int, columns: int, what: str, held_densely: bool) -> None:
         )
 
 
+def check_label_size(rows: int, labels: int) -> None:
+    if labels > MAX_LABELS:
+        raise InputError(f"{labels:,} labels are past the limit of {MAX_LABELS:,}")
+    check_size(rows, labels, "the labels", held_densely=True)
+
+
 def as_matrix(values: Any, what: str) -> Matrix:
     """Real numbers as a 2-D array or canonical CSR, in the type that they have. A vector is one column."""
     if not sparse.issparse(values):
@@ -122,7 +130,7 @@ def has_three_values(labels: Matrix) -> bool:
 
 def decode_labels(values: Matrix, place: Place, unknown: float | None = None) -> Matrix:
     """Labels coded 0/1 or -1/1 as 0, 1 and NaN. `unknown` is a value that stands for NaN."""
-    check_size(values.shape[0], values.shape[1], "the labels", held_densely=True)
+    check_label_size(*values.shape)
     values = values.astype(np.float64, copy=False)
     if unknown is not None:
         values = np.where(dense(values) == unknown, np.nan, dense(values))
@@ -152,7 +160,13 @@ def _label_array(values: Any, what: str, n: int) -> Array:
     if values.shape[0] != n:
         hint = "; transpose it" if values.shape[1] == n else ""
         raise InputError(f"X has {n} rows but {what} has {values.shape[0]}{hint}")
-    return np.ascontiguousarray(dense(decode_labels(values, _place(what))))
+    values = decode_labels(values, _place(what))
+    if sparse.issparse(values):
+        try:
+            require_memory(8 * n * values.shape[1], f"{what} as a dense matrix", "use fewer rows or labels")
+        except MemoryError as error:
+            raise InputError(str(error)) from None
+    return np.ascontiguousarray(dense(values))
 
 
 def _names(given: Any, count: int, what: str, prefix: str) -> list[str]:

@@ -53,7 +53,7 @@ class _Progress:
         self.bar = progress.Progress(
             *columns, console=console.Console(stderr=True), disable=not sys.stderr.isatty()
         )
-        self.task = self.bar.add_task(name)
+        self.task = self.bar.add_task(name, total=None)
 
     def update(self, size: int) -> None:
         self.bar.start()

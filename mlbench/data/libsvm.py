@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from mlbench.arrays import Array, Matrix
-from mlbench.data.dataset import MAX_COLUMNS, check_size
+from mlbench.data.dataset import MAX_COLUMNS, check_label_size, check_size
 from mlbench.data.numbers import blocks, pair_rows, to_csr
 from mlbench.data.options import Choice, Options
 from mlbench.data.table import Part, Table, stack
@@ -49,7 +49,7 @@ def _block(rows: list[str], numbers: list[int]) -> tuple[Matrix, Matrix]:
             (line, pair)
             for line, row in zip(numbers, features, strict=True)
             if pair_rows([row], ":", " ") is None
-            for pair in row.split()
+            for pair in row.split(" ")
             if pair_rows([pair], ":", " ") is None
         )
         raise InputError(f"line {line}: {excerpt(pair)} is not of the form index:value")
@@ -61,8 +61,8 @@ def _block(rows: list[str], numbers: list[int]) -> tuple[Matrix, Matrix]:
 def read_pairs(text: str, origin: str) -> Pairs:
     first = _SIZES.match(text)
     n, *sizes = [int(size) for size in first.groups() if size] if first else [0]
-    for size, is_labels in zip(sizes, (False, True), strict=False):
-        check_size(n, size, "line 1", held_densely=is_labels)
+    check_size(n, max(sizes, default=0), "line 1", held_densely=False)
+    check_label_size(n, sum(sizes[1:]))
     start = first.end() if first else 0
     matrices, row_lines, empty = [], [], []
     for line, block in blocks(text, start, text.count("\n", 0, start) + 1):

@@ -41,6 +41,8 @@ def test_spellings_of_one_file(tmp_path, text):
         ("2 2 2\n0 0:1\n2 1:1\n", "line 3: an index is beyond the 2 labels"),
         ("1 99999999999 2\n0 0:1\n", "past the limit"),
         ("1000000 2 1000000\n0 0:1\n", "past the limit"),
+        ("1999999 1:1\n", "labels are past the limit"),
+        ("0 1:1\f2:1\n", "line 1: .* is not of the form"),
         ("1 2\n0:1\n", "give labels"),
     ],
 )
