@@ -105,7 +105,7 @@ class HNOML(PreparedMethod["_Problem"]):
 
 
 class _Problem:
-    """What does not depend on the penalties. X is scaled so that its rows lie 1 from their mean on average."""
+    """What does not depend on the penalties. X is scaled to a total variance of 1."""
 
     def __init__(self, X: Matrix, Y: Array) -> None:
         X = compact(X)

@@ -143,6 +143,6 @@ def _smooth(L: Matrix, shift: float, B: Array, start: Array) -> Array:
         np.ascontiguousarray(B),
         start,
         lambda residual: residual / diagonal,
-        rtol=1e-8,
+        rtol=1e-6,
         max_steps=1000,
     )
