@@ -1,0 +1,87 @@
+"""The model that ties scores to features: weighted ridge regression with an intercept, linear or kernel.
+
+A smoother factorises once for some row weights, and then regresses any number of targets T, minimising
+sum_i weight_i |model(x_i) - t_i|^2 + delta |model|^2.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import cho_factor, cho_solve, inv
+from sklearn.utils.extmath import row_norms
+
+from mlbench.arrays import Array, Matrix
+from mlbench.numerics.least_squares import LeastSquares
+from mlbench.numerics.memory import require_memory
+from mlbench.numerics.neighbours import inner_products
+
+_ROWS = 512  # of a kernel matrix, made at a time
+
+
+class Regression(NamedTuple):
+    fitted: Array
+    coef: Array
+    intercept: Array
+
+
+Regress: TypeAlias = Callable[[Array], Regression]
+Smoother: TypeAlias = Callable[[Array, float], Regress]  # from the row weights (n x 1) and delta
+
+
+def _precision(trace: float, ridge: float) -> type[np.floating]:
+    """float32, unless its rounding of a Gram matrix with this trace would rival the ridge."""
+    return np.float32 if ridge > 10 * np.finfo(np.float32).eps * trace else np.float64
+
+
+def linear_ridge(X: Matrix, weights: Array, delta: float) -> Regress:
+    """The coefficients are W (d x q). Factorises on the shorter side of X."""
+    n, d = X.shape
+    if d > n:
+        trace = row_norms(X, squared=True).sum()
+        dual = kernel_ridge(X, weights, delta, inner_products, trace, "use fewer rows or features")
+        return lambda T: (fit := dual(T))._replace(coef=X.T @ fit.coef)
+    design = LeastSquares(X, weights.ravel().astype(np.float64), centre=True)
+    gram, shares = design.feature_gram, weights.ravel() / weights.sum()
+    gram[np.diag_indices(d)] += np.maximum(delta, 1e-12 * gram.diagonal())
+    inverse = inv(gram, assume_a="pos", overwrite_a=True, check_finite=False)
+    X = X.astype(np.float32)
+
+    def regress(T: Array) -> Regression:
+        level = shares @ T
+        W = inverse @ (X.T @ (weights * (T - level)))
+        intercept = level - design.mean @ W
+        return Regression(X @ W.astype(np.float32) + intercept.astype(np.float32), W, intercept)
+
+    return regress
+
+
+def kernel_ridge(
+    X: Matrix,
+    weights: Array,
+    delta: float,
+    kernel: Callable[[Matrix, Matrix], Array],
+    trace: float,
+    way_out: str,
+) -> Regress:
+    """The coefficients are G (n x q): (K + delta / weights) G + 1 b' = T, and G's columns sum to 0."""
+    n = X.shape[0]
+    ridge = np.maximum(delta / weights, 1e-14 * trace)
+    precision = _precision(trace, ridge.min())
+    require_memory(np.dtype(precision).itemsize * n**2, f"a {n:,} x {n:,} kernel", way_out)
+    X, K = X.astype(precision), np.zeros((n, n), precision)
+    for start in range(0, n, _ROWS):  # the lower triangle only
+        stop = start + _ROWS
+        K[start:stop, :stop] = kernel(X[start:stop], X[:stop])
+    K[np.diag_indices(n)] += ridge.ravel()
+    factor = cho_factor(K.T, overwrite_a=True, check_finite=False)
+    pull = cho_solve(factor, np.ones((n, 1), precision), check_finite=False)
+
+    def regress(T: Array) -> Regression:
+        G = cho_solve(factor, T.astype(precision), check_finite=False)
+        intercept = G.sum(axis=0) / pull.sum()
+        G = np.ascontiguousarray(G - pull * intercept)
+        return Regression((T - ridge * G).astype(T.dtype), G, intercept)
+
+    return regress

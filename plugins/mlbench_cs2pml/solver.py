@@ -1,0 +1,141 @@
+"""Stage 2: the convex problem of Eq. 17, with N, W and b eliminated. Labelled rows come first.
+
+    minimise  huber(Fp - Yp) + tr(F' (alpha A + R) F) + eta |F|_*
+
+Like the paper's ADMM, this gives the nuclear norm its own copy Z of F. The Huber loss gets a copy V of Fp
+too, since alternating with N stalls when theta is small. The iteration is written in Douglas-Rachford form,
+whose state is a single array that Anderson acceleration can extrapolate. A step sees only the graph's modes;
+the rest of the graph, which is dear and weak, is a constant that is brought up to date a few times in all.
+"""
+
+import warnings
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from mlbench.arrays import Array
+from mlbench.numerics.anderson import Anderson
+from mlbench.numerics.prox import shrink_singular_values
+from mlbench_cs2pml.graph import Graph
+from mlbench_cs2pml.smoother import Smoother
+
+MAX_STEPS = 2000
+_RELAXATION = 1.8, 1.4  # of the updates for V and for Z
+_WINDOW = 8  # steps over which the movement of Z is judged
+_FAINT = 2e-3  # scores that vary less than this from row to row are found to an absolute accuracy
+
+
+class Weights(NamedTuple):
+    alpha: float
+    lam: float
+    delta: float
+    theta: float
+    eta: float
+
+
+class Solution(NamedTuple):
+    scores: Array
+    coef: Array
+    intercept: Array
+    history: list[float]
+
+
+class System:
+    """Solves (diag(penalties) + alpha A + R) F = B, with the graph's weights cut down to their modes.
+
+    Without the modes this is a weighted ridge regression, and the Woodbury identity puts them back.
+    """
+
+    def __init__(self, smoother: Smoother, graph: Graph | None, penalties: Array, w: Weights) -> None:
+        self.lam, self.graph = w.lam, graph
+        self.diagonal = penalties + w.alpha * graph.degrees if graph else penalties
+        self.regress = smoother(self.diagonal * w.lam / (self.diagonal + w.lam), w.delta)
+        if graph:
+            self.answers = self._without_modes(graph.modes)
+            coupling = graph.modes.T @ self.answers[0].astype(np.float64)
+            self.feedback = np.linalg.inv(np.diag(1 / (w.alpha * graph.strengths)) - coupling)
+
+    def solve(self, B: Array) -> tuple[Array, ...]:
+        """F, and the coefficients and intercept of the model that fits it."""
+        parts = self._without_modes(B)
+        if not self.graph:
+            return parts
+        mix = (self.feedback @ (self.graph.modes.T @ parts[0])).astype(B.dtype)
+        return tuple(part + answer @ mix for part, answer in zip(parts, self.answers, strict=True))
+
+    def _without_modes(self, B: Array) -> tuple[Array, Array, Array]:
+        fitted, coef, intercept = self.regress(B / self.diagonal)
+        return (B + self.lam * fitted) / (self.diagonal + self.lam), coef, intercept
+
+
+def huber(residual: Array, theta: float) -> float:
+    inner = residual.clip(-theta / 2, theta / 2)
+    return float(np.vdot(inner, 2 * residual - inner))
+
+
+def choose_penalties(w: Weights, p: int) -> tuple[float, float]:
+    """The weights rho of |V - Fp|^2 and mu of |Z - F|^2. They decide the speed, never the solution.
+
+    A split converges fastest near the geometric mean of the curvatures on its two sides, estimated here.
+    """
+    stiffness = w.alpha + min(w.lam, 0.2 * w.delta)  # of the graph and the model
+    force = min(w.theta, 1)  # with which a label pulls at its score
+    pressure = w.eta / (force * p**0.5)  # near 1, the nuclear norm starts to lower the rank
+    rho = min(2 * (stiffness * force) ** 0.5, 1)
+    mu = 0.4 * (stiffness + 0.4 * force) ** 0.5 * min(max(pressure, 1e-6), 1) ** 0.3
+    return rho, mu
+
+
+def solve(smoother: Smoother, graph: Graph | None, Yp: Array, n: int, w: Weights, tol: float) -> Solution:
+    """`tol` is the accuracy sought, relative to the scores less their column means."""
+    (p, q), (rho, mu) = Yp.shape, choose_penalties(w, len(Yp))
+    penalties = np.full((n, 1), mu, np.float32)
+    penalties[:p] += rho
+    system = System(smoother, graph, penalties, w)
+    bound, metric = w.theta / (2 * rho), (rho / mu) ** 0.5
+    shares = np.full(n, 1 / penalties.sum())
+
+    # The state stacks the inputs of the two proximal maps, the first scaled so that distances are fair.
+    state = np.tile(np.median(Yp, axis=0), (p + n, 1))
+    state[:p] = metric * (state[:p] + ((state[:p] - Yp) / rho).clip(-bound, bound).clip(-2, 2))
+    anderson, history = Anderson(state, memory=4), []
+    anchor = remainder = earlier = np.zeros((n, q), np.float32)
+    offset = 0.0
+    for count in range(1, MAX_STEPS + 1):
+        S, T = state[:p] / metric, state[p:]
+        V = S - ((S - Yp) / (1 + rho)).clip(-bound, bound)
+        Z, nuclear = shrink_singular_values(T, w.eta / (2 * mu))
+        B = mu * (2 * Z - T)
+        B[:p] += rho * (2 * V - S)
+
+        # A and R ignore a constant row, so it is kept apart and float32's digits go to what varies.
+        level = shares @ B
+        B -= penalties * level
+        varying, coef, intercept = system.solve(B + remainder)
+        F = varying + level
+        quadratic = float(np.vdot(varying, B - penalties * varying - remainder)) + offset
+        history.append(huber(F[:p] - Yp, w.theta) + quadratic + w.eta * nuclear)
+
+        step = np.vstack([F[:p] - V, F - Z])
+        spread = _norm(varying) + _FAINT * (n * q) ** 0.5
+        error = _norm(step) / spread * (1 + count / _WINDOW) ** 0.5  # the slower, the further from the end
+        if count % _WINDOW == 0:  # the multiplier can creep on for long after Z has settled
+            error, earlier = min(error, max(2 * _norm(Z - earlier) / spread, error / 30)), Z
+        stale = _norm(varying - anchor) / spread if graph else 0.0
+        if graph and stale > 5 * tol and error <= max(3 * tol, stale / 100):
+            anchor, remainder = varying, w.alpha * graph.remainder(varying)
+            offset = float(np.vdot(anchor, remainder))
+            anderson.forget()
+        elif error <= tol:
+            break
+        step[:p] *= metric * _RELAXATION[0]
+        step[p:] *= _RELAXATION[1]
+        state = anderson.advance(state, step)
+    else:
+        warnings.warn(f"CS2PML did not converge in {MAX_STEPS} steps", ConvergenceWarning, stacklevel=2)
+    return Solution(Z.astype(np.float64), coef, intercept + level, history)
+
+
+def _norm(A: Array) -> float:
+    return float(np.vdot(A, A)) ** 0.5
