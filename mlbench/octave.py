@@ -43,8 +43,8 @@ function value = mlbench_decode(value)
   if iscell(value), value = cellfun(@mlbench_decode, value, "UniformOutput", false); end
   if isa(value, "uint8"), value = char(value); end
 end
-load request.mat
-if !training, load model.bin; end
+load("request.mat"); unlink("request.mat");  % a time-out gives no later chance to free the disk
+if !training, load("model.bin"); unlink("model.bin"); end
 rand("state", seed); randn("state", seed); rande("state", seed); randg("state", seed); randp("state", seed);
 here = pwd; code = fullfile(here, "code"); reply = struct();
 try

@@ -84,7 +84,8 @@ def test_the_seed_decides_octaves_random_numbers(method, installed):
 
 
 def test_declared_abilities_reach_the_function(method, installed):
-    body = "% MLbench abilities: unlabeled_rows, sparse\nassert(issparse(X)); model = 0; scores = isnan(Y) - 0.5;"
+    body = """% MLbench abilities: unlabeled_rows, sparse
+        assert(issparse(X)); model = 0; scores = isnan(Y) - 0.5;"""
     estimator = method(body, "[model, scores]", {"mine_predict.m": None})
     assert estimator.abilities == Abilities(unlabeled_rows=True, sparse=True, new_rows=False)
     problem = PROBLEM.with_unlabeled(X_TEST)
@@ -124,16 +125,18 @@ def test_errors_and_time_outs_are_cells_like_any_other(method, installed, tmp_pa
     stuck = method(
         "f = fopen(params.file, 'w'); fprintf(f, '%d', getpid()); fclose(f); pause(600);", file=str(record)
     )
-    suite = {"datasets": ["synthetic-linear"], "protocol": {"train_size": 0.5, "repeats": 1}}
-    frame = run(suite | {"methods": [stuck]}, out=tmp_path / "stuck", timeout=3, jobs=1, quiet=True).frame
-    assert list(frame["status"]) == ["timeout"]
+    method("error('no luck');")
+    methods = [{"octave": str(next(tmp_path.glob("*/mine.m"))), "label": "faulty"}, stuck]
+    suite = {
+        "datasets": ["synthetic-linear"],
+        "methods": methods,
+        "protocol": {"train_size": 0.5, "repeats": 1},
+    }
+    frame = run(suite, out=tmp_path / "out", timeout=5, jobs=1, quiet=True).frame
+    assert list(frame["status"]) == ["failed", "timeout"]
+    assert "no luck (mine.m, line 2)" in frame["reason"][0]
     with contextlib.suppress(psutil.NoSuchProcess):
         assert psutil.Process(int(record.read_text())).status() == psutil.STATUS_ZOMBIE
-    frame = run(
-        suite | {"methods": [method("error('no luck');")]}, out=tmp_path / "out", jobs=1, quiet=True
-    ).frame
-    assert list(frame["status"]) == ["failed"]
-    assert "no luck (mine.m, line 2)" in frame["reason"][0]
 
 
 def test_a_missing_octave_is_named(method, monkeypatch):

@@ -56,7 +56,7 @@ def _refuse_clashes(names: dict[str, str]) -> None:
         for kind in ("methods", "suites")
         if name.lower() in map(str.lower, registry.entries[kind])
     ]
-    if find_spec(names["package"]) or any(distributions(name=names["distribution"])):
+    if getattr(find_spec(names["package"]), "origin", None) or any(distributions(name=names["distribution"])):
         taken.append(f"a package {names['distribution']!r}")
     if taken:
         raise InputError(f"{taken[0]} is installed already; choose another name for the folder")
