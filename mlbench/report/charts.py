@@ -38,7 +38,7 @@ def _bars(comparison: Comparison, full: str, variants: list[str], changes: Array
         + (", with the standard deviation of that difference over the splits." if error.any() else "."),
         [""],
         dict(zip(variants, keys, strict=True)),
-        size=(260, len(names) * max(4.5 * len(variants) + 7, max(map(depth, names)) + 2)),
+        size=(260, len(names) * max(4.5 * len(variants) + 7, max(map(depth, names)) + 2, 60 / len(names))),
         margins=(widest(names) + 10, 12),
     )
     (plot,), thickness = figure.plots, 0.7 / len(variants)
@@ -102,9 +102,8 @@ def accuracy_against_time(times: Comparison, comparisons: Sequence[Comparison]) 
     leaders = [[(x[j], y[j]), (right, y[j]), (beyond, place)] for j, place in zip(order, places, strict=True)]
     plot.add_collection(LineCollection(leaders, colors=FAINT, linewidths=0.3, clip_on=False), autolim=False)
     for j, place, name in zip(order, places, names, strict=True):
-        plot.plot(
-            [x[j], beyond], [y[j], place], clip_on=False, **look(j) | {"linestyle": "", "markersize": 5}
-        )
+        marker = look(j)["marker"]
+        plot.plot([x[j], beyond], [y[j], place], marker, color=look(j)["color"], markersize=5, clip_on=False)
         plot.text(1.11, place, literal(name), transform=plot.get_yaxis_transform(), **CENTRED)
     label(plot, "fit seconds", "average rank")
     yield figure

@@ -90,10 +90,12 @@ def robustness(results: Results, metric: str) -> Iterator[Drawing]:
             continue
         name = f"robustness {metric} {'' if '' in series else keys[0]}"
         caption = f"Robustness: {metric} against {listed(keys)}. Means over {scope}."
-        figure = Panels(name, caption, list(plots), _legend(methods[present].tolist()))
+        figure = Panels(
+            name, caption, list(plots), _legend(methods[present].tolist()), x_label_lines=len(keys)
+        )
         for plot, (numbers, values) in zip(figure.plots, plots.values(), strict=True):
             levels = [_level(conditions[number], keys) for number in numbers]
-            _lines(plot, " / ".join(keys), levels, values[numbers].T, comparisons[0])
+            _lines(plot, " and\n".join(keys), levels, values[numbers].T, comparisons[0])
         yield figure
 
 

@@ -108,8 +108,8 @@ def bonferroni_dunn(comparison: Comparison, difference: float) -> Drawing:
     caption = f"Average ranks; the bar spans one CD on each side of the control, {control}{after}.{beyond}"
     diagram = _Diagram("Bonferroni-Dunn", caption + unclaimed(comparison), comparison, 1)
     centre = comparison.average_ranks[control]
-    reach = difference if centre <= (diagram.k + 1) / 2 else -difference
-    diagram.ruler(*sorted([centre, centre + reach]), _label(comparison, difference))
+    start = centre if centre <= (diagram.k + 1) / 2 else centre - difference
+    diagram.ruler(start, start + difference, _label(comparison, difference))
     diagram.span(
         centre - difference, centre + difference, AXIS_Y + 6, 2.2, BLUE if comparison.rejected else FAINT
     )

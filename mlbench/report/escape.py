@@ -52,7 +52,7 @@ def _latex_character(char: str) -> str:
     if char in _GREEK:
         name = unicodedata.name(char).split()[-1].replace("LAMDA", "LAMBDA")
         return f"$\\{name.lower() if char.islower() else name.title()}$"
-    base, *marks = unicodedata.normalize("NFD", char)
+    base, *marks = list(unicodedata.normalize("NFD", char))
     if base.isascii() and base.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
         return f"\\{_ACCENTS[marks[0]]}{{{base}}}"
     return f"{{[}}U+{ord(char):04X}{{]}}"

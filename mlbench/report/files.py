@@ -31,7 +31,7 @@ def table_files(items: Sequence[Table]) -> dict[str, bytes]:
 
 def figure_files(figures: Sequence[Drawing]) -> dict[str, bytes]:
     """Each figure in SVG and PDF, and their captions."""
-    files = {}
+    files: dict[str, bytes] = {}
     for stem, figure in named(figures).items():
         files |= {f"figures/{stem}.{kind}": figure.export(kind) for kind in ("svg", "pdf")}
     captions = "".join(f"- `{figure.name}`: {escape.markdown(figure.caption)}\n" for figure in figures)

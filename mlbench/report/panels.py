@@ -40,12 +40,13 @@ class Panels(Drawing):
         legend: dict[str, dict[str, Any]],
         size: tuple[float, float] | None = None,
         margins: tuple[float, float] = (46, 12),
+        x_label_lines: int = 1,
     ) -> None:
         columns = 2 if len(titles) == 4 else min(len(titles), 3)
         wide, high = size or SIZES[columns]
         titles = [folded(title, int(wide / 4.6)) for title in titles]
         above = max(map(depth, titles)) + 7 if any(titles) else 7
-        step_x, step_y = wide + sum(margins), above + high + 34
+        step_x, step_y = wide + sum(margins), above + high + 22 + LINE * x_label_lines
         width, bottom = columns * step_x, math.ceil(len(titles) / columns) * step_y
 
         labels = [folded(label) for label in legend]

@@ -27,7 +27,7 @@ class Marked(str):
 
     mark: str
 
-    def __new__(cls, text: str, mark: Literal["best", "second", "gap", ""]) -> Marked:
+    def __new__(cls, text: str, mark: Literal["best", "second", "gap", ""] = "") -> Marked:
         cell = super().__new__(cls, text)
         cell.mark = mark
         return cell
@@ -89,7 +89,7 @@ class Table:
         def lines(rows: list[list[str]], columns: list[int]) -> list[str]:
             return [" & ".join(write(row[i]) for i in columns) + r" \\" for row in rows]
 
-        starts, parts = range(0, max(len(self.rows), 1), LATEX_ROWS), []
+        starts, parts = range(0, max(len(self.rows), 1), LATEX_ROWS), list[str]()
         for columns in self._blocks(LATEX_WIDTH):
             for start in starts:
                 footer = lines(self.footer if start == starts[-1] else [], columns)
@@ -99,7 +99,7 @@ class Table:
                     r"\centering\small" + (r"\addtocounter{table}{-1}" if parts else ""),
                     rf"\caption[{{{escape.latex(self.title)}}}]{{{escape.latex(caption)}}}",
                     *([] if parts else [rf"\label{{tab:{escape.file_names([self.name])[0]}}}"]),
-                    r"\smallskip\setlength{\tabcolsep}{4pt}",
+                    r"\smallskip\setlength{\tabcolsep}{4pt}\renewcommand{\arraystretch}{1.15}",
                     r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
                     rf"\begin{{tabular}}{{{''.join('l' if i in self.words else 'r' for i in columns)}}}",
                     *[r"\toprule", *lines([self.header], columns), r"\midrule"],

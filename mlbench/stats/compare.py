@@ -78,7 +78,9 @@ def compare_each(
             for condition in conditions if several else [choose("noise", noise, conditions)]:
                 from_a_run = "status" in layout.roles
                 results = _pair_splits(by_noise[condition], from_a_run)
-                order = (list({result[field]: None for result in results}) for field in (0, 1))
+                order = (
+                    list({getattr(each, role): None for each in results}) for role in ("dataset", "method")
+                )
                 scores = collect(results, name, higher, "" if conditions == ["none"] else condition, *order)
                 remarks = notes if from_a_run else [*_uneven(scores), *notes]
                 comparisons.append(Comparison(scores, chosen, alpha, rank_failures_last, remarks))

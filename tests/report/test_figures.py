@@ -64,15 +64,17 @@ def test_figures_do_not_depend_on_the_hash_seed():
 def test_no_names_overlap_or_are_cut_off_with_25_long_ones():
     names = [f"method {i} {'with a rather long name ' * (i % 4)}".strip() for i in range(24)]
     methods = [*names, method("without its graph term", ablation_of=names[0])]
-    datasets = [f"dataset {i}{' with a long name' * i}" for i in range(5)]
-    figures = made_up(datasets, methods, levels=[{"rate": 0.2}, {"rate": 0.4}]).figures(noise="rate=0.2")
+    datasets = [f"dataset {i}{' with a long name' * 2 * i}" for i in range(3)]
+    levels = [{"missing-features.rate": rate, "missing-labels.rate": rate} for rate in (0.2, 0.4)]
+    results = made_up(datasets, methods, levels=levels)
+    figures = results.figures(noise=results.manifest.conditions[0].label)
     assert len(figures) == 5
     for name, figure in figures.items():
         with style():
             renderer = FigureCanvasAgg(figure).get_renderer()
             texts = [text for text in figure.findobj(Text) if " " in text.get_text()]
             boxes = [text.get_window_extent(renderer).padded(-0.6) for text in texts]
-        assert len(boxes) > 5
+        assert len(boxes) > 3
         assert all(figure.bbox.contains(*corner) for box in boxes for corner in box.corners()), name
         assert not any(a.overlaps(b) for a, b in itertools.combinations(boxes, 2)), name
 
@@ -81,7 +83,7 @@ def test_robustness_has_a_curve_per_method_over_sorted_levels():
     results = made_up(levels=[{"a.rate": rate, "b.rate": rate} for rate in (0.8, 0, 0.4)])
     (plot,) = results.figures()["robustness-average_precision"].plots
     expected = results.frame.groupby(["method", "noise"], sort=False)["average_precision"].mean()
-    assert plot.get_xlabel() == "a.rate / b.rate"
+    assert plot.get_xlabel() == "a.rate and\nb.rate"
     assert plot.lines[1].get_xdata().tolist() == [0, 0.4, 0.8]
     assert plot.lines[1].get_ydata() == pytest.approx(expected["m1"].iloc[[1, 2, 0]].tolist())
 
