@@ -1,6 +1,6 @@
 """The array types that methods receive, and the conversions between them."""
 
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,7 +23,12 @@ def compact(X: Matrix, max_density: float = 0.1) -> Matrix:
     """X as CSR if at most that share of it is non-zero, else dense: the faster form for products."""
     if np.count_nonzero(stored_values(X)) > max_density * X.shape[0] * X.shape[1]:
         return dense(X)
-    return sparse.csr_array(X)
+    if sparse.issparse(X):
+        return sparse.csr_array(X)
+    order: Literal["C", "F"] = "F" if X.flags.f_contiguous else "C"  # memory order beats scipy's scan
+    cells = np.unravel_index(np.flatnonzero(X.ravel(order) != 0), X.shape, order)
+    index = np.int32 if X.size < 2**31 else np.int64
+    return sparse.csr_array((X[cells], [axis.astype(index) for axis in cells]), shape=X.shape)
 
 
 def labelled_rows(Y: Array) -> Array:

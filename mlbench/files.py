@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from charset_normalizer import from_bytes
+from bs4 import UnicodeDammit
 
 from mlbench.errors import InputError
 
@@ -17,8 +17,6 @@ MIB = 2**20
 MAX_BYTES = 4096 * MIB
 MAX_RATIO = 300  # of unpacked to packed size; real dense, mostly zero files reach about half of it
 SMALL = 64 * MIB  # what may unpack at any ratio
-
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # in order of preference
 
 PACKED = (".gz", ".bz2", ".xz")
 _UNPACKERS: dict[bytes, Callable[[BinaryIO], Any]] = {
@@ -91,11 +89,9 @@ def read_bytes(path: Path) -> bytes:
 
 def decode(content: bytes) -> str:
     """Text whose lines all end in a line feed alone."""
-    matches = from_bytes(content, cp_isolation=_ENCODINGS, threshold=100)
-    match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
-    text = "\0" if match is None else str(match)
+    text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
     if "\0" in text:
-        raise InputError("this is not UTF-8 text; save a table as CSV in UTF-8")
+        raise InputError("this is not UTF-8 text; save it as that, and a table as CSV")
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 

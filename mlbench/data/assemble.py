@@ -1,12 +1,11 @@
 """Joins the parts that a reader found into one dataset."""
 
 from dataclasses import replace
-from typing import Literal
 
 import numpy as np
 from scipy import sparse
 
-from mlbench.arrays import Matrix, dense, stored_values
+from mlbench.arrays import Matrix, compact, dense, stored_values
 from mlbench.data.dataset import Data, first_cell
 from mlbench.data.encode import ENOUGH_ROWS, ID_NAME, encode
 from mlbench.data.options import Options
@@ -99,15 +98,6 @@ def _candidates(parts: list[Part], options: Options) -> Matrix:
     return stack(blocks)
 
 
-def _sparse_if_thin(X: Matrix) -> Matrix:
-    """CSR if at most a tenth is non-zero. Scanning in memory order is ten times faster than scipy's way."""
-    if sparse.issparse(X) or np.count_nonzero(X) > 0.1 * X.size:
-        return X
-    order: Literal["C", "F"] = "F" if X.flags.f_contiguous else "C"
-    cells = np.unravel_index(np.flatnonzero(X.ravel(order) != 0), X.shape, order)
-    return sparse.csr_array((X[cells].astype(float), cells), shape=X.shape)
-
-
 def assemble(parts: list[Part], options: Options, from_file: bool = True) -> Data:
     """One dataset from all rows, or from training and test rows. Bare arrays stay as they are."""
     parts = list(map(_checked, parts))
@@ -125,7 +115,7 @@ def assemble(parts: list[Part], options: Options, from_file: bool = True) -> Dat
     if train.labels.has_blanks and np.isnan(stored_values(Y)).any():
         notes.append("an empty label cell is unknown, not 0")
     data = Data(
-        _sparse_if_thin(X) if from_file else X,
+        compact(X) if from_file and not sparse.issparse(X) else X,
         Y,
         candidates,
         train.labels.names,

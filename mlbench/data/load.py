@@ -89,14 +89,14 @@ def load_dataset(
         options.allow(f"the registered dataset {entry.name!r} (for a file of that name, write ./{source})")
         data, name = _from_python(registry.create("datasets", entry.name, {}), options), entry.name
     else:
-        data, name = read_path(location, options), _name(location)
+        data, name = read_path(location, options), name_of(location)
     try:
         return replace(data, name=name).validated()
     except InputError as error:
         raise InputError(f"{source}: {error}") from None
 
 
-def _name(path: Path) -> str:
+def name_of(path: Path) -> str:
     """The file's name, or its folder's where the file is only called `data.mat` or `X.mat`."""
     path = Path(os.path.abspath(path))
     return (

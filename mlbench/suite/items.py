@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from mlbench.code.parcel import importing_from
+from mlbench.data.load import name_of
 from mlbench.errors import InputError, unknown
 from mlbench.registry import Kind, construct, installed
 from mlbench.suite.mistakes import Mistakes
@@ -29,8 +30,7 @@ def base_name(kind: Kind, item: Item) -> str:
     if item.target:
         return item.target.replace(":", ".").rpartition(".")[2]
     if path := getattr(item, "path", None) or getattr(item, "octave", None):
-        path = Path(str(path))
-        return Path(path.stem).stem if path.suffix.lower() in (".gz", ".bz2", ".xz", ".zip") else path.stem
+        return name_of(Path(str(path)))
     if kind == "datasets" and not hasattr(item.live, "load"):
         return getattr(item.live, "name", "") or "data"
     return item.live.__name__ if inspect.isclass(item.live) else type(item.live).__name__

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from mlbench.errors import InputError
+from mlbench.files import decode, reading
 from mlbench.registry import installed
 
 MAX_BYTES = 1_000_000
@@ -24,16 +25,12 @@ class Source(NamedTuple):
 
 
 def _parse(path: Path) -> dict[str, Any]:
+    with reading(path):
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"it is over {MAX_BYTES:,} bytes, the limit for a suite file")
+        text = decode(path.read_bytes())
     try:
-        with path.open(encoding="utf-8-sig") as file:
-            text = file.read(MAX_BYTES + 1)
-        if len(text) > MAX_BYTES:
-            raise InputError(f"{path} is over {MAX_BYTES:,} characters, the limit for a suite file")
         return tomllib.loads(text)
-    except OSError as error:
-        raise InputError(f"cannot read the suite {path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text; save the suite file as UTF-8") from None
     except RecursionError:
         raise InputError(f"{path} nests lists or tables too deeply") from None
     except tomllib.TOMLDecodeError as error:
