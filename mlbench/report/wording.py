@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from mlbench.stats.comparison import Comparison
+from mlbench.stats.ranks import permutation_p
 
 FEW_DATASETS = 5
 
@@ -129,7 +130,10 @@ def caveats(comparison: Comparison) -> list[str]:
                 "Every dataset gives the same order, so F is infinite and p is the exact chance of that."
             )
         elif N < FEW_DATASETS:
-            notes.append(f"With only {N} datasets, p is a rough approximation.")
+            shuffled = permutation_p(comparison.ranks) if comparison.rejected else 0
+            doubt = f": a permutation test does not confirm it (p ≈ {shuffled:.2f})"
+            rough = f"With only {N} datasets, p is a rough approximation"
+            notes.append(f"{rough}{doubt if shuffled > comparison.alpha else ''}.")
     return notes
 
 

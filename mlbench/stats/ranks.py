@@ -9,6 +9,7 @@ from scipy import special
 
 from mlbench.arrays import Array
 
+SHUFFLES = 5_000
 ROUNDING = 1e-12  # means this close, relative to their size, differ only in how they were summed
 
 
@@ -62,6 +63,13 @@ def friedman(ranks: Array, alpha: float) -> Friedman:
     return Friedman(
         N * (k - 1) * spread / largest, statistic, critical, float(p), k == 2 or spread == largest
     )
+
+
+def permutation_p(ranks: Array) -> float:
+    """Friedman's p from seeded shuffles of each dataset's ranks, for when F is a poor approximation."""
+    shuffled = np.random.default_rng(0).permuted(np.tile(ranks, (SHUFFLES, 1, 1)), axis=2)
+    spreads, seen = (shuffled.sum(axis=1) ** 2).sum(axis=1), (ranks.sum(axis=0) ** 2).sum()
+    return float(np.mean(spreads >= seen))
 
 
 def standard_error(k: int, N: int) -> float:

@@ -115,6 +115,7 @@ def test_failures_may_rank_last():
             "No difference between the methods is significant at α = 0.05 (Friedman test, p = 0.1667)",
         ),
         ([[3, 2, 1]] * 3 + [[3, 1, 2]], "With only 4 datasets, p is a rough approximation"),
+        ([[3, 2, 1]] * 2 + [[3, 1, 2]], "a permutation test does not confirm it"),
         ([[1], [2]], "Only A has results"),
         ([[1, "failed"], ["failed", 1]], "No dataset has a value for every method"),
         ([["failed", "failed"]], "No method has a value"),

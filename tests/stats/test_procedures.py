@@ -42,11 +42,14 @@ def test_friedman_is_scipys_without_ties():
     assert ranks.friedman(ranks.rank_rows(table), 0.05).chi_square == pytest.approx(expected)
 
 
-def test_one_order_on_all_datasets_gets_its_exact_chance():
+def test_few_datasets_against_all_possible_orders():
     orders = list(itertools.permutations([1.0, 2.0, 3.0]))
     tests = [ranks.friedman(np.array(rows), 0.05) for rows in itertools.product(orders, repeat=3)]
     unanimous = [test for test in tests if test.statistic == math.inf]
     assert [test.p_value for test in unanimous] == pytest.approx([len(unanimous) / len(tests)] * 6)
+    nearly = np.array([[1.0, 2, 3], [1, 2, 3], [2, 1, 3]])
+    exact = np.mean([test.statistic >= ranks.friedman(nearly, 0.05).statistic for test in tests])
+    assert ranks.permutation_p(nearly) == pytest.approx(exact, abs=0.02)
 
 
 @pytest.mark.parametrize(("wins", "ties", "losses"), [(2, 0, 0), (9, 3, 1), (4, 0, 4), (0, 2, 7)])
