@@ -25,6 +25,7 @@ app.command()(plugins.check)
 
 
 def main() -> None:
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app(prog_name="mlbench")
     except InputError as error:

@@ -16,6 +16,12 @@ def _summary_path(store: Store) -> Path:
     return store.root / "summary.txt"
 
 
+def _report_code() -> list[bytes]:
+    package = Path(__file__).parents[1]
+    files = [*package.glob("report/*.py"), *package.glob("report/templates/*"), *package.glob("stats/*.py")]
+    return [file.read_bytes() for file in sorted(files)]
+
+
 def stored_summary(store: Store) -> str:
     """The terminal's text of the report that was last written."""
     return _summary_path(store).read_text("utf-8").partition("\n")[2]
@@ -30,7 +36,9 @@ def write_report(
             records = store.read_records(cell.key for cell in manifest.cells)
         results, path = Results(store, manifest, records), _summary_path(store)
         inputs = digest(
-            manifest.model_dump_json(), *(key + records[key].model_dump_json() for key in sorted(records))
+            *_report_code(),
+            manifest.model_dump_json(),
+            *(key + records[key].model_dump_json() for key in sorted(records)),
         )
         if (
             always

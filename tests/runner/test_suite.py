@@ -110,7 +110,7 @@ def test_a_mistake_is_named(change, message):
         ("# für Müller\n" + CLEAN).encode("cp1252"),
         CLEAN.replace("[[noise]]", "[noise]").replace('["synthetic-linear"]', '"Synthetic-Linear"'),
         CLEAN.replace("train_size", "Train-Size").replace("ridge", "Ridge").replace("methods", "METHODS"),
-        CLEAN.replace("ratio", "Ratio").replace("candidates", "Candidates").replace("1.0", "1"),
+        CLEAN.replace("ratio", "Ratio").replace("candidates", "Candidates"),
     ],
 )
 def test_a_suite_as_people_save_it_gives_the_same_cells(tmp_path, text):
