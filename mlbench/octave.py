@@ -117,7 +117,7 @@ class OctaveMethod(Method):
     def set_params(self, **params: Any) -> Self:
         own = {name: params.pop(name) for name in _OWN_PARAMS if name in params}
         _to_octave(params)
-        vars(self).update(own, params=self.params | params)
+        self.__dict__.update(own, params=self.params | params)
         return self
 
     def __repr__(self, N_CHAR_MAX: int = 0) -> str:

@@ -117,7 +117,7 @@ class Registry:
         if not plugin.provides and not plugin.problems:
             plugin.problems.append("registers nothing; mark its hooks with @mlbench.hookimpl")
 
-    def _add(self, plugin: Plugin, kind: Kind, entry: Entry) -> None:
+    def _add(self, plugin: Plugin, kind: Kind, entry: object) -> None:
         if not isinstance(entry, Entry):
             plugin.problems.append(f"mlbench_{kind} must return mlbench.Entry records, not {entry!r}")
         elif not all(

@@ -220,6 +220,7 @@ def test_estimators_that_are_no_methods_pass(estimator):
     [
         (["ridg"], "did you mean 'ridge'"),
         (["ridge", "seedin"], "did you mean 'seeding'"),
+        (["my_method.py"], "as in my_method.py:MyMethod"),
         (["nowhere:Mine"], "cannot import 'nowhere'"),
         (["sklearn.pipeline:Pipeline"], "with its default parameters"),
         (["collections:Counter"], "has no fit"),

@@ -132,7 +132,7 @@ def test_errors_and_time_outs_are_cells_like_any_other(method, installed, tmp_pa
         "methods": methods,
         "protocol": {"train_size": 0.5, "repeats": 1},
     }
-    frame = run(suite, out=tmp_path / "out", timeout=5, jobs=1, quiet=True).frame
+    frame = run(suite, out=tmp_path / "out", metrics=["ndcg"], timeout=5, jobs=1, quiet=True).frame
     assert list(frame["status"]) == ["failed", "timeout"]
     assert "no luck (mine.m, line 2)" in frame["reason"][0]
     with contextlib.suppress(psutil.NoSuchProcess):

@@ -122,18 +122,20 @@ def test_light_commands_import_no_numerical_library(argument):
     assert not imported & {"sklearn", "pandas", "numpy", "scipy", "matplotlib"}
 
 
-def test_check_exits_with_1_and_says_what_to_fix(importable, monkeypatch, capsys):
+@pytest.mark.parametrize(("folder", "module"), [(".", "reversed_ridge"), ("sub", "sub/reversed_ridge.py")])
+def test_check_exits_with_1_and_says_what_to_fix(importable, monkeypatch, capsys, folder, module):
     source = """
         from mlbench_baselines.ridge import Ridge
         class Reversed(Ridge):
             def decision_function(self, X):
                 return -super().decision_function(X)
     """
-    (importable / "reversed_ridge.py").write_text(textwrap.dedent(source))
+    (importable / folder).mkdir(exist_ok=True)
+    (importable / folder / "reversed_ridge.py").write_text(textwrap.dedent(source))
     sys.path.remove(str(importable))
     monkeypatch.chdir(importable)
     with pytest.raises(typer.Exit) as stop:
-        commands.check("reversed_ridge:Reversed")
+        commands.check(f"{module}:Reversed")
     assert stop.value.exit_code == 1
     printed = capsys.readouterr().out
     assert "FAILED   direction" in printed

@@ -30,6 +30,8 @@ def _subject(method: Any) -> Subject:
             estimator = method
         elif method.endswith(".m"):
             estimator = OctaveMethod.from_file(method)
+        elif method.endswith(".py"):
+            raise InputError(f"name the class too, as in {method}:MyMethod")
         elif method not in registry.entries["methods"] and (":" in method or "." in method):
             estimator = construct(method, {})
         else:

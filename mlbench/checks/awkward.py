@@ -89,8 +89,8 @@ def pandas_frames(subject: Subject) -> None:
 
 @check(f"{_VALIDATE} Declare sparse=True only if fit and scoring work on a CSR array.")
 def sparse_input(subject: Subject) -> None:
-    if not subject.abilities.sparse:
-        _only_methods(subject)
+    validates = hasattr(subject.model, "n_features_in_")  # then check_training makes X dense as a run would
+    only_if(subject.abilities.sparse or validates, "not declared")
     _takes(subject, sparse.csr_array, np.asarray)
 
 

@@ -10,6 +10,7 @@ from sklearn.base import clone
 from mlbench.checks.check import check
 from mlbench.checks.subject import Subject, close, easy_problem, expect, only_if
 from mlbench.estimators import configured, outputs
+from mlbench.method import Method
 
 
 def _numbers(estimator: Any) -> dict[str, Any]:
@@ -29,6 +30,7 @@ def cloning(subject: Subject) -> None:
 
 @check("End fit with `return self`; keep what it learns in attributes whose names end in _.")
 def fitting(subject: Subject) -> None:
+    only_if(isinstance(subject.estimator, Method), "a run fits only copies of a plain estimator")
     model = subject.unfitted()
     before = {name: repr(value) for name, value in model.get_params().items()}
     expect(model.fit(*subject.training(subject.problem)) is model, "fit does not return the estimator")

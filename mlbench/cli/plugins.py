@@ -57,13 +57,15 @@ def list_(
 
 def check(
     method: Annotated[
-        str, typer.Argument(help="A registered name, module:Class from this folder, or an Octave file.")
+        str, typer.Argument(help="A registered name, module:Class, folder/file.py:Class, or an Octave file.")
     ],
 ) -> None:
     """Check that a method keeps the contract. Exits with 1 if it does not."""
     from mlbench.checks import CHECKS, run_checks
 
-    sys.path.insert(0, str(Path.cwd()))
+    module, _, cls = method.rpartition(":")
+    sys.path.insert(0, str(Path(module).parent.absolute()))
+    method = f"{Path(module).name}:{cls}" if module and not method.endswith(".m") else method
     counts: Counter[str] = Counter()
     for outcome in run_checks(method):
         counts[outcome.status] += 1
