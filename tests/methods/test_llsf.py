@@ -1,0 +1,36 @@
+import numpy as np
+import pytest
+from scipy import sparse
+from sklearn.linear_model import Lasso
+from sklearn.preprocessing import normalize
+
+from mlbench_baselines.llsf import LLSF
+from tests.methods.clean_cases import (
+    assert_candidates_equal_fits,
+    assert_reproduces,
+    load,
+    problem,
+)
+from tests.support import CASES
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_reference(case):
+    assert_reproduces("llsf", LLSF(), case)
+
+
+def test_a_negative_cost_ends_the_run_where_the_authors_code_does():
+    model = LLSF(alpha=2**10, beta=2**6, gamma=1).fit(*load("enron")[:2])
+    assert len(model.objective_history_["proximal gradient"]) == 20
+
+
+def test_without_label_correlation_it_is_the_lasso_on_unit_rows():
+    X, Y = problem(n=100, d=30, density=0.05)
+    rows = normalize(np.where(X.any(axis=1, keepdims=True), X, 1))
+    lasso = Lasso(0.5 / len(X), fit_intercept=False, tol=1e-10).fit(rows, Y)
+    model = LLSF(alpha=0, beta=0.5, max_iter=5000, tol=0).fit(sparse.csr_array(X), Y)
+    np.testing.assert_allclose(model.decision_function(X), lasso.predict(rows), atol=1e-5)
+
+
+def test_candidates():
+    assert_candidates_equal_fits(LLSF, [{"gamma": 1.0}, {"alpha": 1024.0}, {"gamma": 1.0, "beta": 1.0}])
