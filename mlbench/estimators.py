@@ -1,6 +1,7 @@
 """Treats any estimator as a Method, and checks what a fitted one returns."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import inspect
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
@@ -42,11 +43,20 @@ def configured(estimator: Any, params: Mapping[str, Any]) -> Any:
     return copy
 
 
-def seeded(estimator: Any, seed: int, keep_given: bool) -> Any:
-    """A copy whose `random_state`s, nested ones too, are `seed`; or only those that are None."""
-    params = estimator.get_params() if hasattr(estimator, "get_params") else {}
-    names = [name for name in params if name.rpartition("__")[2] == "random_state"]
-    return configured(estimator, {name: seed for name in names if params[name] is None or not keep_given})
+def params_of(estimator: Any) -> dict[str, Any]:
+    return estimator.get_params() if hasattr(estimator, "get_params") else {}
+
+
+def seed_params(estimator: Any, given: Container[str] = ()) -> list[str]:
+    """The `random_state`s, nested ones too, that the user left at their defaults."""
+    params, names = params_of(estimator), []
+    for name, value in params.items():
+        owner, _, last = name.rpartition("__")
+        if last == "random_state" and name not in given:
+            declared = inspect.signature(type(params[owner] if owner else estimator)).parameters.get(last)
+            if value is None or (declared and value == declared.default):
+                names.append(name)
+    return names
 
 
 class Foreign(Method):

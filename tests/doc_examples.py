@@ -11,7 +11,6 @@ import re
 import shlex
 import site
 import subprocess
-import sys
 import sysconfig
 import venv
 from pathlib import Path
@@ -54,7 +53,6 @@ class Scratch:
         lines = [
             f"import site; site.addsitedir({path!r})" if editable else path for path in site.getsitepackages()
         ]
-        lines.append(f"import site; site.PREFIXES.append({sys.prefix!r})")  # as --system-site-packages does
         (self.site_packages / "borrowed.pth").write_text("\n".join(lines) + "\n")
         for command in ("pip", "pytest", "mlbench") if editable else ("pip",):
             script = home / "bin" / command

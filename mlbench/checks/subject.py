@@ -9,7 +9,7 @@ from scipy import sparse
 
 from mlbench.adapter import adapt, adapt_features
 from mlbench.arrays import Array, Matrix
-from mlbench.estimators import abilities_of, as_method, outputs, seeded, transduction
+from mlbench.estimators import abilities_of, as_method, configured, outputs, seed_params, transduction
 from mlbench.method import Method
 from mlbench.registry import Entry
 
@@ -74,7 +74,7 @@ class Subject:
         self.problem = easy_problem()
 
     def unfitted(self) -> Method:
-        return as_method(seeded(self.estimator, 0, keep_given=True))
+        return as_method(configured(self.estimator, dict.fromkeys(seed_params(self.estimator), 0)))
 
     def training(self, problem: Problem) -> tuple[Matrix, Array]:
         """What `fit` gets. A method that learns from unlabeled rows gets the test rows too."""

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from importlib.machinery import EXTENSION_SUFFIXES
-from importlib.metadata import packages_distributions, version
+from importlib.metadata import distribution, packages_distributions, version
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
 
@@ -16,7 +16,10 @@ from mlbench.hashing import digest
 from mlbench.registry import installed
 
 # Upgrading these changes no number.
-_PLUMBING = {"cloudpickle", "filelock", "pluggy", "psutil", "pydantic", "rich", "typer"}
+_PLUMBING = {"cloudpickle", "filelock", "pluggy", "psutil", "pydantic", "pydantic_core", "rich", "typer"}
+# Naming the distributions of the usual libraries saves a search of all that are installed.
+_RELEASED = {"numpy": "numpy", "scipy": "scipy", "sklearn": "scikit-learn", "pandas": "pandas"}
+_RELEASED |= {"iterstrat": "iterative-stratification"}
 _LIBRARY_FOLDERS = tuple(
     str(Path(folder).resolve())
     for folder in [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
@@ -52,14 +55,25 @@ def plugin_packages() -> set[str]:
     return {entry.target.split(":")[0].split(".")[0] for entry in entries} - {"sklearn"} | {"mlbench"}
 
 
+_distributions = cache(packages_distributions)
+
+
 @cache
-def _in_library(path: str) -> bool:
-    return any(Path(path).resolve().is_relative_to(folder) for folder in _LIBRARY_FOLDERS)
+def _in_library(name: str, path: Path) -> bool:
+    """In Python's own folders, or installed elsewhere, as by `pip --target` or a cluster's module system."""
+    if any(path.resolve().is_relative_to(folder) for folder in _LIBRARY_FOLDERS):
+        return True
+    roots = path.parents[name.count(".") + (path.stem == "__init__") :]
+    return bool(roots) and any(roots[0].glob("*.dist-info")) and name.split(".")[0] in _distributions()
 
 
 def is_users(name: str, path: str | Path) -> bool:
     """Whether a module is neither a library's nor an installed plugin's."""
-    return name.split(".")[0] not in plugin_packages() and name != "__main__" and not _in_library(str(path))
+    return (
+        name.split(".")[0] not in plugin_packages()
+        and name != "__main__"
+        and not _in_library(name, Path(path))
+    )
 
 
 def loaded_user_modules() -> dict[str, Path]:
@@ -128,14 +142,14 @@ def _imports(content: bytes, package: str) -> list[str]:
     return names
 
 
-_distributions = cache(packages_distributions)
-
-
 @cache
 def _version(package: str) -> str:
-    usual = {"numpy": ["numpy"], "scipy": ["scipy"], "sklearn": ["scikit-learn"], "pandas": ["pandas"]}
-    usual |= {"iterstrat": ["iterative-stratification"]}  # looking names up takes a third of a second
-    return " ".join(map(version, usual.get(package) or sorted(_distributions().get(package, []))))
+    """A package may be reinstalled under the same version, so the checksums of its source count too."""
+    if package in _RELEASED:
+        return version(_RELEASED[package])
+    found = [distribution(name) for name in sorted(_distributions().get(package, []))]
+    lines = [line for each in found for line in (each.read_text("RECORD") or "").splitlines()]
+    return digest([each.version for each in found], sorted(line for line in lines if ".py,sha" in line))
 
 
 def code_behind(roots: Iterable[str]) -> Code:

@@ -41,7 +41,7 @@ class Fitting:
         method, X, Y = as_method(configured(self.estimator, params)), *self._inputs()
         start = time.perf_counter()
         method.fit(X, Y)
-        return self._score(method, time.perf_counter() - start)
+        return self._score(method, getattr(method, "fit_seconds_", time.perf_counter() - start))
 
     def each(self, candidates: Sequence[Mapping[str, Any]]) -> Iterator[Fit | Exception]:
         """One outcome per candidate, in order. The method shares work between them if it knows how."""

@@ -14,6 +14,7 @@ from rich.console import Console
 from mlbench.errors import InputError, RunStopped
 from mlbench.params import COUNT, POSITIVE, check_values, optional
 from mlbench.registry import installed
+from mlbench.report.wording import count
 from mlbench.results import Results
 from mlbench.runner import cluster, local
 from mlbench.runner.agenda import Agenda, fits_per_cell, in_shard, make_agenda, regrade
@@ -92,7 +93,7 @@ def run(
         stack.enter_context(claim(store, part))
         stack.enter_context(_writing(store))
         if regraded := regrade(plan, store, cells):
-            console.print(f"Added metrics to {regraded} cells from their stored scores.")
+            console.print(f"Added metrics to {count(regraded, 'cell')} from their stored scores.")
         agenda = make_agenda(plan, store, cells)
         _announce(console, plan, cells, agenda)
         store.write_manifest(plan.manifest)
@@ -140,22 +141,21 @@ def _writing(store: Store) -> Iterator[None]:
 
 def _announce(console: Console, plan: Plan, cells: list[Cell], agenda: Agenda) -> None:
     manifest, fits = plan.manifest, fits_per_cell(plan.manifest)
-    counts = {
-        "dataset": len(manifest.datasets),
-        "noise condition": len(manifest.conditions),
-        "method": len(manifest.methods),
-    }
-    sizes = ", ".join(f"{count} {name}{'s' * (count != 1)}" for name, count in counts.items())
+    sizes = (
+        f"{count(len(manifest.datasets), 'dataset')}, {count(len(manifest.conditions), 'noise condition')}, "
+        f"{count(len(manifest.methods), 'method')}"
+    )
     console.print(f"{manifest.title}: {sizes}; {manifest.protocol}; tuning: {manifest.tuning.policy}.")
     for note in manifest.notes:
         console.print(f"note: {note}")
     due = sum(fits[job.method] for job in agenda.jobs.values())
     stored = sum(cell.key in agenda.records for cell in cells)
     share = f" of the suite's {len(manifest.cells)}" * (len(cells) < len(manifest.cells))
-    console.print(f"{len(cells)} cells{share}: {stored} stored, {len(agenda.jobs)} to compute ({due} fits).")
+    to_do = f"{len(agenda.jobs)} to compute ({count(due, 'fit')})"
+    console.print(f"{count(len(cells), 'cell')}{share}: {stored} stored, {to_do}.")
     if stored or set(agenda.reasons) - {"not run before"}:
-        for reason, count in agenda.reasons.most_common():
-            console.print(f"  {count}: {reason}")
+        for reason, number in agenda.reasons.most_common():
+            console.print(f"  {number}: {reason}")
 
 
 def _collect(outcomes: local.Outcomes, plan: Plan, agenda: Agenda, store: Store, console: Console) -> None:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from mlbench.adapter import Abilities
 from mlbench.code.parcel import Parcel
 from mlbench.errors import InputError, unknown
-from mlbench.estimators import abilities_of, configured
+from mlbench.estimators import abilities_of, configured, params_of, seed_params
 from mlbench.hashing import digest, seed_for
 from mlbench.params import check_params
 from mlbench.registry import installed
@@ -32,10 +32,6 @@ class Search(NamedTuple):
     digest: str
 
 
-def _params_of(estimator: Any) -> dict[str, Any]:
-    return estimator.get_params() if hasattr(estimator, "get_params") else {}
-
-
 def _check_values(estimator: Any) -> None:
     check_params(estimator)
     if hasattr(estimator, "_parameter_constraints"):  # scikit-learn's own rules
@@ -46,7 +42,14 @@ def _create(item: MethodItem, params: Mapping[str, Any], reader: Reader) -> Any:
     if item.octave:
         from mlbench.octave import OctaveMethod
 
-        return OctaveMethod.from_file(reader.folder / item.octave, **params)
+        method = OctaveMethod.from_file(reader.folder / item.octave, **params)
+        varied = (
+            item.grid or {}
+        ) | item.sweep  # one that the file gives no default starts at its first value
+        known = method.get_params()
+        return method.set_params(
+            **{name: values[0] for name, values in varied.items() if values and name not in known}
+        )
     if item.live is not None and not inspect.isclass(item.live):
         return configured(item.live, params)
     return create("methods", item, params)
@@ -58,12 +61,12 @@ def _estimator(item: MethodItem, place: str, reader: Reader) -> Any:
         return _create(item, item.params, reader)
     except InputError as error:
         reader.mistakes.add(place, str(error))
-        known = _params_of(_create(item, {}, reader))
+        known = params_of(_create(item, {}, reader))
         return _create(item, {name: value for name, value in item.params.items() if name in known}, reader)
 
 
 def _check_grid(estimator: Any, grid: Mapping[str, list[Any]], place: str, reader: Reader) -> None:
-    known = _params_of(estimator)
+    known = params_of(estimator)
     for name, values in grid.items():
         if name not in known:
             reader.mistakes.add(place, unknown("parameter", name, known))
@@ -75,18 +78,6 @@ def _check_grid(estimator: Any, grid: Mapping[str, list[Any]], place: str, reade
                     _check_values(configured(estimator, {name: value}))
 
 
-def _seeded_params(estimator: Any, given: Mapping[str, Any]) -> list[str]:
-    """The `random_state`s, nested ones too, that the user left at their defaults."""
-    params, names = _params_of(estimator), []
-    for name, value in params.items():
-        owner, _, last = name.rpartition("__")
-        if last == "random_state" and name not in given:
-            declared = inspect.signature(type(params[owner] if owner else estimator)).parameters.get(last)
-            if value is None or (declared and value == declared.default):
-                names.append(name)
-    return names
-
-
 def _planned(
     estimator: Any, item: MethodItem, label: str, sweep: Sweep | None, search: Search
 ) -> PlannedMethod:
@@ -94,9 +85,9 @@ def _planned(
     space = getattr(estimator, "search_space", {}) if item.grid is None else item.grid
     grid = {name: list(values) for name, values in space.items() if name not in params}
     candidates, default = draw_candidates(
-        grid, _params_of(estimator), search.budget, seed_for(search.seed, "grid")
+        grid, params_of(estimator), search.budget, seed_for(search.seed, "grid")
     )
-    seeded = _seeded_params(estimator, params)
+    seeded = seed_params(estimator, params)
     recipe = Recipe(Parcel.of(estimator), seeded, Parcel.of(candidates), default)
     name = base_name("methods", item)
     info = MethodInfo(
