@@ -79,6 +79,7 @@ def _solve_shifted(H: Array, diagonal: Array, shifts: Array, R: Array, start: Ar
 
     This is a Sylvester equation with one side diagonalised. Doing that to H too would cost far more.
     """
+    diagonal = np.maximum(diagonal, 1e-13 * H.diagonal())  # less would be lost in the rounding of H
     lowest = shifts + diagonal.min()  # a bound on each system's eigenvalues
     bands = np.floor(np.log(lowest / lowest[0]) / np.log(_SPREAD))
     return np.hstack(

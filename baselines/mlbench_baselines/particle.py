@@ -122,11 +122,14 @@ class PMLVLS(_Particle):
             accuracy = ((group.wins(gram) == (signs > 0)) & used).sum(axis=1) / used.sum(axis=1).clip(1)
             self.duels_.append(group._replace(weights=accuracy * (np.diff(group.dual.indptr) > 0)))
 
+    def _totals(self, X: Matrix) -> Array:
+        return np.ceil(self._votes(X).round(9))  # a whole sum stays whole in any order of addition
+
     def decision_function(self, X: Matrix) -> Array:
-        return minmax(np.ceil(self._votes(X))[:, :-1])
+        return minmax(self._totals(X)[:, :-1])
 
     def predict(self, X: Matrix) -> Array:
-        totals = np.ceil(self._votes(X))
+        totals = self._totals(X)
         return (totals[:, :-1] > totals[:, -1:]).astype(int)
 
 

@@ -1,5 +1,6 @@
 """TRAM: label compositions and label counts spread over a neighbour graph, after an MDDM projection."""
 
+from functools import reduce
 from typing import Self
 
 import numpy as np
@@ -14,6 +15,7 @@ from mlbench.method import Abilities, Method
 from mlbench.numerics.neighbours import nearest_neighbours, neighbour_graph
 from mlbench.params import COUNT
 
+_MAX_SWEEPS = 1000
 _WEAKEST = 1e-12  # of a row's strongest edge; with less, a few far outliers make the system singular
 
 
@@ -34,17 +36,30 @@ def _transitions(points: Array, k: int) -> sparse.csr_array:
     return sparse.diags_array(1 / W.sum(axis=1)) @ W
 
 
+def _fixed_point(W: sparse.csr_array, B: Array) -> Array:
+    """The F = WF + B of a random walk that W keeps among the unlabeled rows.
+
+    Iterating takes linear time, and its error is at most the chance that a walk has not yet ended. Where
+    labelled rows are too few or too far for that, the system is factorised.
+    """
+    walking = np.ones(len(B))
+    for sweeps in range(_MAX_SWEEPS):
+        walking = W @ walking
+        if walking.max(initial=0) < 1e-12:
+            return reduce(lambda F, _: W @ F + B, range(sweeps), B)
+    system = (sparse.eye_array(len(B)) - W).tocsc()
+    # The pattern is symmetric and the diagonal dominates, so the factors need no pivoting.
+    return splu(system, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True}).solve(B)
+
+
 def _propagate(W: sparse.csr_array, known: Array) -> Array:
     """Values for the rows after the known ones, each its neighbours' mean; 0 with no path to a known row."""
     n = len(known)
     component = connected_components(W, directed=False)[1]
     reached = np.flatnonzero(np.isin(component[n:], component[:n]))
     rows = W[n + reached]
-    system = sparse.eye_array(len(reached)) - rows[:, n + reached]
-    # The pattern is symmetric and the diagonal dominates, so the factors need no pivoting.
-    factors = splu(system.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
     values = np.zeros((W.shape[0] - n, known.shape[1]))
-    values[reached] = factors.solve(rows[:, :n] @ known)
+    values[reached] = _fixed_point(rows[:, n + reached], rows[:, :n] @ known)
     return values
 
 
@@ -85,7 +100,7 @@ class TRAM(Method):
             values[~labelled] = _propagate(W, values[labelled])
         self.transduction_scores_ = values[:, :-1]
         ranks = np.argsort(-self.transduction_scores_, axis=1, kind="stable").argsort(axis=1)
-        self.transduction_ = (ranks < np.floor(values[:, -1:] + 0.5)).astype(int)
+        self.transduction_ = (ranks < np.floor(values[:, -1:].round(9) + 0.5)).astype(int)
         return self
 
     def decision_function(self, X: Matrix) -> Array:

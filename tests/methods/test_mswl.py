@@ -58,3 +58,9 @@ def test_the_row_graph_is_the_same_without_the_gram_matrix(monkeypatch, form):
 def test_candidates_share_the_graphs_only_where_they_may():
     grid = [{"alpha": 10.0}, {"gamma": 0.1}, {"k": 3}, {"intended": True}, {"p": 0.1}, {"mu": 1.0}, {}]
     assert_shared_fits_equal_plain_ones(MSWL, *candidates(unlabeled=20), grid)
+
+
+def test_huge_collinear_features_are_fitted():
+    X, Y = candidates(d=70)
+    scores = MSWL(alpha=0, beta=0, gamma=1e-5).fit(1e8 * X, Y).transduction_scores_
+    np.testing.assert_allclose(scores, np.clip(Y + Y @ label_graph(Y, 0.1), 0, 1), atol=1e-3)

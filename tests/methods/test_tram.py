@@ -39,3 +39,11 @@ def test_new_rows_are_refused_with_the_way_out(call):
     X, Y = candidates(unlabeled=20)
     with pytest.raises(InputError, match=r"cannot score new rows.*transduction_scores_"):
         getattr(TRAM().fit(X, Y), call)(X)
+
+
+def test_a_long_chain_with_labelled_ends_is_interpolated():
+    Y = np.full((101, 2), np.nan)
+    Y[[0, -1]] = np.eye(2)
+    X = np.arange(101.0)[:, None] ** (1 + 1e-8)  # each row is nearest to the one before
+    scores = TRAM(k=1).fit(X, Y).transduction_scores_
+    np.testing.assert_allclose(scores[:, 1], np.linspace(0, 1, 101), atol=1e-6)
