@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
 from functools import partial
+from itertools import tee
 from typing import Any, Self
 
 import numpy as np
@@ -15,9 +16,10 @@ from mlbench.method import Abilities, Method
 from mlbench.numerics.kernels import gaussian_kernel, low_rank_map, mean_squared_distance
 from mlbench.numerics.memory import require_memory
 from mlbench.params import COUNT, NON_NEGATIVE, POSITIVE, between, check_params, optional
-from mlbench_cs2pml.graph import Graph, learn_graph
+from mlbench_cs2pml.graph import Graph
 from mlbench_cs2pml.smoother import Smoother, kernel_ridge, linear_ridge
 from mlbench_cs2pml.solver import Weights, solve
+from mlbench_cs2pml.subspace import learn_graphs
 
 _GRID = (0.01, 0.1, 1.0, 10.0, 100.0)
 _ROWS = 1024  # scored at a time by a kernel
@@ -35,12 +37,17 @@ class _Training:
         if not sparse.issparse(self.X):  # centred now, a large offset costs no digits in float32
             self.origin = self.X.mean(axis=0)
             self.X -= self.origin
-        self._graphs: dict[float, tuple[Graph, list[float]]] = {}
+        self._graphs: dict[float, Iterator[tuple[Graph, list[float]]]] = {}
 
-    def graph(self, tol: float) -> tuple[Graph, list[float]]:
+    def graph(self, w: Weights, tol: float) -> tuple[Graph, list[float]]:
+        """A rough graph where it has little influence; else that one, refined."""
         if tol not in self._graphs:
-            self._graphs[tol] = learn_graph(self.X, self.Yp, tol)
-        return self._graphs[tol]
+            # The columns of M that settle last count for less, the more columns there are.
+            slack = np.clip(min(self.X.shape[1], self.Yp.shape[1]) / 12, 1 / 4, 10)
+            self._graphs[tol] = tee(learn_graphs(self.X, self.Yp, [slack * tol**2, tol**2 / 4]), 1)[0]
+        graphs = copy(self._graphs[tol])  # a copy of a tee replays what is already known
+        rough = next(graphs)
+        return rough if w.graph_influence <= 0.1 else next(graphs)
 
 
 class CS2PML(Method):
@@ -114,7 +121,7 @@ class CS2PML(Method):
 
     def _solve(self, data: _Training, smoother: Smoother) -> None:
         weights = Weights(*(float(getattr(self, name)) for name in Weights._fields))
-        graph, rounds = data.graph(self.tol**2 / 3) if self.alpha else (None, [])
+        graph, rounds = data.graph(weights, self.tol) if self.alpha else (None, [])
         solution = solve(smoother, graph, data.Yp, len(data.order), weights, self.tol)
         self.coef_, self.intercept_ = solution.coef.astype(np.float64), solution.intercept.astype(np.float64)
         self.transduction_scores_ = solution.scores[np.argsort(data.order)]

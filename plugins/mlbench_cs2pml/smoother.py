@@ -8,8 +8,8 @@ from collections.abc import Callable
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from scipy import sparse
-from scipy.linalg import cho_factor, cho_solve, inv
+from scipy.linalg import cho_factor, cho_solve
+from scipy.linalg.lapack import dpotri
 from sklearn.utils.extmath import row_norms
 
 from mlbench.arrays import Array, Matrix
@@ -38,21 +38,26 @@ def _precision(trace: float, ridge: float) -> type[np.floating]:
 def linear_ridge(X: Matrix, weights: Array, delta: float) -> Regress:
     """The coefficients are W (d x q). Factorises on the shorter side of X."""
     n, d = X.shape
+    squares, shares = row_norms(X, squared=True), weights.ravel() / weights.sum()
     if d > n:
-        trace = row_norms(X, squared=True).sum()
-        dual = kernel_ridge(X, weights, delta, inner_products, trace, "use fewer rows or features")
+        dual = kernel_ridge(X, weights, delta, inner_products, squares.sum(), "use fewer rows or features")
         return lambda T: (fit := dual(T))._replace(coef=X.T @ fit.coef)
-    design = LeastSquares(X, weights.ravel().astype(np.float64), centre=True)
-    gram, shares = design.feature_gram, weights.ravel() / weights.sum()
+    precision = _precision(squares @ weights.ravel(), delta)
+    design = LeastSquares(X.astype(precision), weights.ravel().astype(precision), centre=True)
+    gram, mean = design.feature_gram.astype(np.float64), design.mean
     gram[np.diag_indices(d)] += np.maximum(delta, 1e-12 * gram.diagonal())
-    inverse = inv(gram, assume_a="pos", overwrite_a=True, check_finite=False)
+    inverse = np.triu(dpotri(cho_factor(gram.T, overwrite_a=True, check_finite=False)[0])[0])
+    inverse += np.triu(inverse, 1).T
     X = X.astype(np.float32)
+    Xt = X.T
 
     def regress(T: Array) -> Regression:
         level = shares @ T
-        W = inverse @ (X.T @ (weights * (T - level)))
-        intercept = level - design.mean @ W
-        return Regression(X @ W.astype(np.float32) + intercept.astype(np.float32), W, intercept)
+        W = inverse @ (Xt @ (weights * (T - level)))
+        intercept = level - mean @ W
+        fitted = X @ W.astype(np.float32)
+        fitted += intercept.astype(np.float32)
+        return Regression(fitted, W, intercept)
 
     return regress
 

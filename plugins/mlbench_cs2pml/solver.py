@@ -12,6 +12,7 @@ import warnings
 from typing import NamedTuple
 
 import numpy as np
+from scipy.optimize import minimize
 from sklearn.exceptions import ConvergenceWarning
 
 from mlbench.arrays import Array
@@ -32,6 +33,11 @@ class Weights(NamedTuple):
     delta: float
     theta: float
     eta: float
+
+    @property
+    def graph_influence(self) -> float:
+        """Roughly, the share of an error in the graph that reaches the scores."""
+        return min(self.alpha / min(self.lam, self.theta, 1), 1)
 
 
 class Solution(NamedTuple):
@@ -87,6 +93,23 @@ def choose_penalties(w: Weights, p: int) -> tuple[float, float]:
     return rho, mu
 
 
+def best_constant(Yp: Array, n: int, w: Weights) -> Array:
+    """The row that is best if all n rows of F equal it. Under heavy penalties, F is close to that."""
+    signs = np.array([[-1.0], [1.0]])
+    counts = np.stack([(Yp < 0).sum(axis=0), (Yp > 0).sum(axis=0)])
+    scale = len(Yp) * min(w.theta, 1)
+
+    def cost(row: Array) -> tuple[float, Array]:
+        inner = (row - signs).clip(-w.theta / 2, w.theta / 2)
+        length = np.sqrt(row @ row + 1e-8)
+        value = np.vdot(counts * inner, 2 * (row - signs) - inner) + w.eta * n**0.5 * length
+        slope = 2 * (counts * inner).sum(axis=0) + w.eta * n**0.5 * row / length
+        return value / scale, slope / scale
+
+    start = np.sign(counts[1] - counts[0])
+    return minimize(cost, start, jac=True, method="L-BFGS-B", options={"maxiter": 100}).x.astype(np.float32)
+
+
 def solve(smoother: Smoother, graph: Graph | None, Yp: Array, n: int, w: Weights, tol: float) -> Solution:
     """`tol` is the accuracy sought, relative to the scores less their column means."""
     (p, q), (rho, mu) = Yp.shape, choose_penalties(w, len(Yp))
@@ -97,8 +120,9 @@ def solve(smoother: Smoother, graph: Graph | None, Yp: Array, n: int, w: Weights
     shares = np.full(n, 1 / penalties.sum())
 
     # The state stacks the inputs of the two proximal maps, the first scaled so that distances are fair.
-    state = np.tile(np.median(Yp, axis=0), (p + n, 1))
-    state[:p] = metric * (state[:p] + ((state[:p] - Yp) / rho).clip(-bound, bound).clip(-2, 2))
+    level = best_constant(Yp, n, w)
+    slope = (level - Yp).clip(-w.theta / 2, w.theta / 2)
+    state = np.vstack([metric * (level + slope / rho), np.tile(level - slope.sum(axis=0) / (mu * n), (n, 1))])
     anderson, history = Anderson(state, memory=4), []
     anchor = remainder = earlier = np.zeros((n, q), np.float32)
     offset = 0.0
@@ -122,7 +146,7 @@ def solve(smoother: Smoother, graph: Graph | None, Yp: Array, n: int, w: Weights
         error = _norm(step) / spread * (1 + count / _WINDOW) ** 0.5  # the slower, the further from the end
         if count % _WINDOW == 0:  # the multiplier can creep on for long after Z has settled
             error, earlier = min(error, max(2 * _norm(Z - earlier) / spread, error / 30)), Z
-        stale = _norm(varying - anchor) / spread if graph else 0.0
+        stale = w.graph_influence**0.5 * _norm(varying - anchor) / spread
         if graph and stale > 5 * tol and error <= max(3 * tol, stale / 100):
             anchor, remainder = varying, w.alpha * graph.remainder(varying)
             offset = float(np.vdot(anchor, remainder))

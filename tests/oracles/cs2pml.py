@@ -1,7 +1,14 @@
 """CS2PML as the paper states it: dense, float64, one inverse. Labelled rows come first and Yp is +1/-1."""
 
 import numpy as np
-from scipy.linalg import eigh, inv, solve
+from scipy.linalg import cho_factor, eigh, solve
+from scipy.linalg.lapack import dpotri
+
+
+def inverted(A):
+    """The inverse of a positive definite matrix, which it overwrites."""
+    upper = np.triu(dpotri(cho_factor(A.T, overwrite_a=True, check_finite=False)[0], overwrite_c=True)[0])
+    return upper + np.triu(upper, 1).T
 
 
 def rescaled(A, norm):
@@ -49,7 +56,7 @@ def smoothness(X, lam, delta, kernel=False):
         K -= K.mean(axis=0)
         K -= K.mean(axis=1, keepdims=True)
         K[np.diag_indices(n)] += delta / lam
-        return delta * inv(K, assume_a="pos", overwrite_a=True, check_finite=False) - lam / n
+        return delta * inverted(K) - lam / n
     Xc = X - X.mean(axis=0)
     R = Xc @ (-lam * solve(Xc.T @ Xc + delta / lam * np.eye(d), Xc.T, assume_a="pos")) - lam / n
     R[np.diag_indices(n)] += lam
@@ -61,7 +68,7 @@ def admm(Q, Yp, theta, eta, mu=0.1, tol=1e-7, max_steps=100_000):
     n, (p, q) = len(Q), Yp.shape
     system = Q.copy()
     system[np.diag_indices(n)] += (np.arange(n) < p) + mu / 2
-    inverse = inv(system, assume_a="pos", overwrite_a=True, check_finite=False)
+    inverse = inverted(system)
     F = np.vstack([Yp, np.zeros((n - p, q))])
     Z, Phi = F, np.zeros((n, q))
     for _ in range(max_steps):

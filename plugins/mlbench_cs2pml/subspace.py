@@ -1,0 +1,129 @@
+"""Stage 1: alternate between the projection M and the graph's blocks B and U.
+
+M maximises tr(M' C M), with C = Xc' S Xc. C is only ever applied to a few columns, and M follows its top
+eigenvectors by subspace steps with momentum, one for each update of B and U.
+"""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from scipy.linalg import eigh, qr
+
+from mlbench.arrays import Array, Matrix, dense
+from mlbench.numerics.linalg import nearest_orthonormal
+from mlbench_cs2pml.graph import Affinity, Graph, LabelSimilarity, inner
+from mlbench_cs2pml.tiles import square_product
+
+_MAX_ROUNDS = 500
+_STRETCH = 1.3  # of a subspace step; with momentum, 4/3 is the limit of stability
+_GUARDS = 6  # columns beside M that track C's most negative eigenvalues
+
+
+class Scatter:
+    """The matrix C of a dataset, for the B and U of any M."""
+
+    def __init__(self, X: Matrix, P: LabelSimilarity, r: int) -> None:
+        self.X, self.P, self.r = (X / (abs(X).max() or 1)).astype(np.float32), P, r
+        sums = dense(P.groups @ self.X[: P.groups.shape[1]])
+        self.Xg = sums - np.outer(P.groups.sum(axis=1), self.X.mean(axis=0))  # Xc, summed over each group
+        self.PXg = square_product(P.L, self.Xg)
+
+    def apply(self, V: Array) -> tuple[Affinity, Array]:
+        """B and U for M = the first r columns of V, and then C V."""
+        XV = _centred(self.X @ V)
+        affinity = Affinity(self.P, np.ascontiguousarray(XV[:, : self.r]))
+        return affinity, self.X.T @ _centred(affinity.calibrate(XV)) + self.Xg.T @ (self.PXg @ V)
+
+    def first_round(self) -> Array:
+        """M when B = U = 0: the top eigenvectors of Xg' P Xg, from its shorter side."""
+        if self.Xg.shape[1] <= len(self.Xg):
+            return _top_eigenvectors(self.Xg.T @ self.PXg, self.r)
+        Q, R = _qr(self.Xg.T)
+        M = Q @ _top_eigenvectors(R @ square_product(self.P.L, R.T.copy()), self.r)
+        return np.pad(M, [(0, 0), (0, self.r - M.shape[1])])
+
+    def second_round(self, M: Array) -> Array:
+        """The next M and the guard, from a Nystroem sketch of C on M and on X's principal directions.
+
+        There are several local maxima. This round decides which one the paper's iteration reaches, and a
+        plain subspace step would be too rough to agree with it.
+        """
+        principal = M
+        for _ in range(5):
+            principal = _qr(self.X.T @ _centred(self.X @ principal))[0]
+        V = _qr(np.hstack([M, principal]))[0]
+        CV = self.apply(V)[1]
+        values, vectors = _magnitudes(V.T @ CV)
+        Q, R = _qr(CV @ vectors / np.sqrt(values))
+        return Q @ _top_eigenvectors(R @ R.T, self.r + _GUARDS)
+
+
+def _centred(A: Array) -> Array:
+    return A - A.mean(axis=0)
+
+
+def _qr(A: Array) -> tuple[Array, Array]:
+    return qr(A, mode="economic", check_finite=False)
+
+
+def _top_eigenvectors(C: Array, r: int) -> Array:
+    return eigh(C, subset_by_index=[max(len(C) - r, 0), len(C) - 1], check_finite=False)[1][:, ::-1]
+
+
+def _magnitudes(A: Array) -> tuple[Array, Array]:
+    """Eigenvalues, made positive and kept off zero, and eigenvectors."""
+    values, vectors = np.linalg.eigh(A)
+    return abs(values) + 1e-6 * abs(values).max() + 1e-30, vectors
+
+
+def _ascent(M: Array, CM: Array, guard: Array, Cguard: Array) -> tuple[Array, float]:
+    """The step of subspace iteration, and the gain in tr(M' C M) that it promises.
+
+    C is indefinite, and a plain step would overshoot along eigenvectors of very negative eigenvalues. The
+    guard's columns track those, and along them the step is Newton's.
+    """
+    quotient = M.T @ CM
+    values, rotation = _magnitudes(quotient)
+    gradient = (CM - M @ quotient) @ rotation
+    lows, vectors = np.linalg.eigh(guard.T @ Cguard)
+    N, lows = guard @ vectors, lows.clip(max=0)[:, None]
+    step = (gradient + N @ (N.T @ gradient * (lows / (values - lows)))) / values
+    return step @ rotation.T, inner(gradient, step)
+
+
+def _rounds(C: Scatter, V: Array) -> Iterator[tuple[Affinity, float, float]]:
+    """Without end, from V = [M, guard]: B and U, the objective, and the gain that the next round promises."""
+    M, guard = np.hsplit(V, [C.r])
+    stepped, last, streak, stretch = M, 0.0, 0, _STRETCH
+    while True:
+        affinity, CV = C.apply(np.hstack([M, guard]))
+        CM, Cguard = np.hsplit(CV, [C.r])
+        step, gain = _ascent(M, CM, guard, Cguard)
+        objective = inner(M, CM)
+        yield affinity, objective, gain
+        if objective < (1 - 1e-6) * last:  # overshot, by more than rounding
+            streak, stretch = 0, 0.7 * stretch
+        stepped, previous = nearest_orthonormal(M + stretch * step), stepped
+        M = nearest_orthonormal(stepped + streak / (streak + 3) * (stepped - previous))
+        guard = _qr(Cguard - M @ (M.T @ Cguard))[0]
+        last, streak = objective, streak + 1
+
+
+def learn_graphs(X: Matrix, Yp: Array, tols: Sequence[float]) -> Iterator[tuple[Graph, list[float]]]:
+    """For each tolerance in turn, the graph once a round promises a smaller relative gain than that.
+
+    With it come the objectives of the rounds so far.
+    """
+    P = LabelSimilarity(Yp)
+    if len(Yp) == X.shape[0]:
+        yield from [(Graph(Affinity(P, Yp)), [])] * len(tols)
+        return
+    C = Scatter(X, P, r=min(Yp.shape[1], X.shape[1]))
+    M = C.first_round()
+    history = [inner(C.Xg @ M, C.PXg @ M)]
+    rounds, gain = _rounds(C, C.second_round(M)), np.inf
+    for tol in tols:
+        while gain > tol * history[-1] and len(history) < _MAX_ROUNDS:
+            affinity, objective, gain = next(rounds)
+            history.append(objective)
+        yield Graph(affinity), history.copy()
