@@ -4,7 +4,7 @@ CPU seconds of a fit and the scores of the test rows, on one thread and from the
 
 - Literal solver (`tests/oracles/rglc.py`): a general Sylvester solver in each iteration of the first stage,
   then 15 rounds of steepest descent. 60% of the features and labels are lost. RGLC runs with its defaults;
-  "excess" is how far its final objective lies above the literal one. "ratio, converged" lets its second
+  "excess" is how far its final objective lies above the literal one. "ratio, level" lets its second
   stage run until it reaches the literal objective. The target is a ratio of 10.
 - Growth: generated data with 120 features and 101 labels, 20% of both lost. The baseline is the smaller
   fit, scaled by the number of rows, so a ratio of 1 is linear.
@@ -14,6 +14,7 @@ CPU seconds of a fit and the scores of the test rows, on one thread and from the
 """
 
 import json
+from dataclasses import replace
 from functools import cache, partial
 
 import numpy as np
@@ -44,10 +45,10 @@ def beside_literal(dataset):
     goal = baseline.value[2][-1]
     history = timed("rglc", *data, repeats=1, tol=1e-5).value["latent labels"]
     rounds = np.flatnonzero(np.array(history) <= goal)
-    converged = timed("rglc", *data, tol=0, max_rounds=max(int(rounds[0]), 1)) if len(rounds) else None
+    level = timed("rglc", *data, tol=0, max_rounds=max(int(rounds[0]), 1)) if len(rounds) else None
     return beside(ours, baseline) | {
         "excess": f"{ours.value['latent labels'][-1] / goal - 1:.2%}",
-        "ratio, converged": converged and baseline.seconds / converged.seconds,
+        "ratio, level": level and baseline.seconds / level.seconds,
     }
 
 
@@ -64,20 +65,19 @@ def generated(n):
 
 
 def growth(n):
-    ours, expected = generated(n), generated(SMALL).seconds * n / SMALL
-    return beside(ours, ours) | {"baseline s": expected, "ratio": expected / ours.seconds}
+    small = generated(SMALL)
+    return beside(generated(n), replace(small, seconds=small.seconds * n / SMALL))
 
 
 def beside_authors(name):
     case = reference("cases", f"{name}-clean")
     ours = timed("glocal", case["X_train"], case["Y_train"], case["X_test"])
     runs = json.loads((SHARED / "reference" / "glocal" / "runs.json").read_text())["runs"]
-    theirs = runs[f"{name}-clean"]["cpu_seconds"]
-    return beside(ours, ours) | {"baseline s": theirs, "ratio": theirs / ours.seconds}
+    return beside(ours, replace(ours, seconds=runs[f"{name}-clean"]["cpu_seconds"]))
 
 
-def alone(name, dataset, rate=0.0):
-    ours = timed(name, *masked(dataset, rate)[:3], repeats=1)
+def masked_ridge(dataset):
+    ours = timed("ridge", *masked(dataset, 0.6)[:3], repeats=1)
     return {"mlbench s": ours.seconds, "peak MB": round(ours.peak_mb)}
 
 
@@ -89,4 +89,4 @@ def jobs():
     for name in CASES:
         yield f"glocal, authors' code, {name}", partial(beside_authors, name)
     for dataset in ["corel5k", "bibtex"]:
-        yield f"ridge, 60% lost, {dataset}", partial(alone, "ridge", dataset, 0.6)
+        yield f"ridge, 60% lost, {dataset}", partial(masked_ridge, dataset)

@@ -53,8 +53,9 @@ class BinaryRelevance(Method):
 
 
 class ClassifierChain(Method):
-    """Logistic regressions in a random order. Each also sees the earlier labels: given ones when it is
-    fitted, predicted ones when it scores. Scores are probabilities.
+    """Logistic regressions in a random order. Scores are probabilities.
+
+    Each also sees the earlier labels: the given ones when it is fitted, the predicted ones when it scores.
     """
 
     abilities = Abilities(sparse=True)
@@ -124,7 +125,9 @@ class RandomForest(Method):
     def fit(self, X: Matrix, Y: Array) -> Self:
         X, Y = self.check_training(X, Y)
         X, Y = compact(X).astype(np.float32), np.ascontiguousarray(Y)
-        X = X.tocsc() if sparse.issparse(X) else X
+        if sparse.issparse(X):  # the trees take sparse columns, and only with 32-bit indices
+            X = X.tocsc()
+            X.indices, X.indptr = X.indices.astype(np.int32), X.indptr.astype(np.int32)
         grower = RandomForestRegressor(
             1,
             max_features=self.max_features,

@@ -5,8 +5,13 @@ import numpy as np
 from mlbench import Fidelity
 from mlbench.arrays import Array, Matrix, compact
 from mlbench.method import Abilities
-from mlbench.numerics.groups import k_means_groups
-from mlbench.numerics.latent_labels import LATENT_LABEL_COUNT, GroupedRows, LatentLabels, Weights
+from mlbench.numerics.latent_labels import (
+    LATENT_LABEL_COUNT,
+    GroupedRows,
+    LatentLabels,
+    Weights,
+    k_means_groups,
+)
 from mlbench.numerics.linalg import gram_spectrum
 from mlbench.numerics.missing import zero_unknown
 from mlbench.params import COUNT, NON_NEGATIVE, POSITIVE, Rule, optional, whole

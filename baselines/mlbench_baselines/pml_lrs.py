@@ -75,7 +75,10 @@ def _decompose(X: Matrix) -> tuple[Array, Array, Array]:
 def _solve(
     C: Array, squares: Array, Y: Array, eta: float, gamma: float, beta: float, *, tol: float, max_rounds: int
 ) -> tuple[Array, list[float]]:
-    """Inexact augmented Lagrangian, with copies J = W and Z = P. Multipliers are kept divided by mu."""
+    """Inexact augmented Lagrangian, with copies J = W and Z = P. Multipliers are kept divided by mu.
+
+    The history takes the two nuclear norms from the copies, so it is the objective only once they agree.
+    """
     P = Q = L1 = L2 = np.zeros_like(Y)
     W = L3 = np.zeros((len(squares), Y.shape[1]), Y.dtype)
     mu, history = 1e-4, []

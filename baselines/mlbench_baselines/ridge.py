@@ -15,8 +15,6 @@ from mlbench.numerics.linalg import conjugate_gradients, gram_spectrum
 from mlbench.numerics.missing import fill_unknown, observed_means
 from mlbench.params import POSITIVE, optional
 
-PENALTIES = np.logspace(3, -4, 15)  # in units of the mean squared distance of a row from the mean row
-
 
 class Ridge(Method):
     """Least squares on 0/1 labels with an intercept. Lost features take their column's mean.
@@ -43,7 +41,7 @@ class Ridge(Method):
         U = np.column_stack([np.full(n, n**-0.5), X @ Phi - self.mean_ @ Phi])
         J, T = ~np.isnan(Y), np.nan_to_num(Y - frequencies)
         cost = np.append(0, 1 / gamma)
-        self.alpha_ = self.alpha or _best_penalty(U, T, J, cost, PENALTIES * (gamma.sum() / n or 1))
+        self.alpha_ = self.alpha or _best_penalty(U, T, J, cost, _penalties(gamma, n))
         B = U.T @ T
         W = _solve(U, B, J, self.alpha_ * cost, np.zeros_like(B), rtol=1e-5, max_steps=2000)
         self.coef_ = Phi @ W[1:]
@@ -52,6 +50,14 @@ class Ridge(Method):
 
     def decision_function(self, X: Matrix) -> Array:
         return fill_unknown(self.check_rows(X), self.mean_) @ self.coef_ + self.intercept_
+
+
+def _penalties(gamma: Array, n: int) -> Array:
+    """Half decades, down from 1000 times the total variance to where the penalty has no more effect."""
+    if not len(gamma):
+        return np.ones(1)
+    grid = np.logspace(3, -8, 23) * gamma.sum() / n
+    return grid[grid >= min(gamma[-1] / 100, grid[0])]
 
 
 def _solve(U: Array, B: Array, J: Array, penalty: Array, start: Array, rtol: float, max_steps: int) -> Array:

@@ -16,7 +16,9 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
 from mlbench.arrays import Array, Matrix, compact, dense
+from mlbench.numerics.clustering import KMeans
 from mlbench.numerics.linalg import conjugate_gradients, gram_spectrum, squared_norm
+from mlbench.numerics.memory import require_memory
 from mlbench.params import COUNT, Rule
 
 LATENT_LABEL_COUNT = Rule("a count or 'all'", lambda value: value == "all" or COUNT.accepts(value))
@@ -33,11 +35,20 @@ class Weights(NamedTuple):
     local: float
 
 
+def k_means_groups(X: Matrix, n_groups: int, rng: np.random.Generator) -> Array:
+    """The group of each row."""
+    n = X.shape[0]
+    return KMeans(X).cluster(np.arange(n), min(n_groups, n), np.random.RandomState(rng.bit_generator))
+
+
 class GroupedRows:
     """The features C, with the share of the rows and the Gram matrix of each group and of all together."""
 
     def __init__(self, C: Matrix, groups: Array) -> None:
         names, sizes = np.unique(groups, return_counts=True)
+        r = C.shape[1]
+        matrices = 2 * len(names) + 2
+        require_memory(matrices * r * r * 8, f"holding {r:,} x {r:,} Gram matrices", "use fewer features")
         parts = (compact(C[groups == name], max_density=0.02) for name in names)
         self.C = C
         self.shares = (sizes / len(groups)).astype(C.dtype)
@@ -76,7 +87,7 @@ class LatentLabels:
         self.K = self._spread()
 
     def solve(self, tol: float, max_rounds: int) -> list[float]:
-        """Run rounds until one gains less than `tol` of the objective. Returns its value after each."""
+        """Run rounds until one gains less than `tol` of the objective. Returns its history."""
         history = [self.objective()]
         for _ in range(max_rounds):
             self._update_Z()

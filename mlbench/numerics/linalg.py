@@ -6,6 +6,7 @@ import numpy as np
 from scipy.linalg import eigh
 
 from mlbench.arrays import Array, Matrix, compact, dense
+from mlbench.numerics.memory import require_memory
 
 
 def gram_spectrum(X: Matrix, mean: Array | None = None, rtol: float = 1e-10) -> tuple[Array, Array]:
@@ -15,6 +16,8 @@ def gram_spectrum(X: Matrix, mean: Array | None = None, rtol: float = 1e-10) -> 
     largest eigenvalue are dropped. The smaller Gram matrix is decomposed, and sparse X is never centred.
     """
     n, d = X.shape
+    side = min(n, d)
+    require_memory(32 * side**2, f"decomposing a {side:,} x {side:,} matrix", "use fewer rows or features")
     X = compact(X, max_density=0.03)
     if mean is not None and isinstance(X, np.ndarray):
         X, mean = X - mean, None

@@ -91,6 +91,6 @@ class _Reconstruction:
     def back_project(self, P: Array, rest: Array) -> Array:
         """X' (offset P + rest)."""
         K = np.zeros_like(P)
-        for rows in self.blocks:
+        for rows in reversed(self.blocks):  # the last are still in the cache
             K += self.X[rows].T @ (self.offset[rows] @ P + rest[rows])
         return K

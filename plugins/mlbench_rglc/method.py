@@ -8,8 +8,13 @@ import numpy as np
 from mlbench import Fidelity
 from mlbench.arrays import Array, Matrix
 from mlbench.method import Abilities
-from mlbench.numerics.groups import k_means_groups
-from mlbench.numerics.latent_labels import LATENT_LABEL_COUNT, GroupedRows, LatentLabels, Weights
+from mlbench.numerics.latent_labels import (
+    LATENT_LABEL_COUNT,
+    GroupedRows,
+    LatentLabels,
+    Weights,
+    k_means_groups,
+)
 from mlbench.numerics.linalg import squared_norm
 from mlbench.numerics.missing import fill_unknown
 from mlbench.params import COUNT, NON_NEGATIVE, POSITIVE, Rule, optional, whole
@@ -102,7 +107,8 @@ class RGLC(StagedMethod):
 
     def fit_stages(self, X: Matrix, Y: Array, stages: Stages) -> None:
         data = stages.once("preparation", lambda: Prepared(X, Y))
-        self.mean_, self.objective_history_ = data.mean, {}
+        self.objective_history_: dict[str, list[float]] = {}
+        self.mean_ = data.mean
         self.coef_ = np.zeros((X.shape[1], Y.shape[1]))
         if data.scale and data.T.any():
             Q = self._fit_latent_features(data, stages)

@@ -7,6 +7,7 @@ from scipy.linalg import norm
 
 from mlbench.arrays import Array, Matrix, dense
 from mlbench.numerics.linalg import gram_spectrum
+from mlbench.numerics.memory import require_memory
 from mlbench.numerics.missing import observed_means, zero_unknown
 
 
@@ -17,10 +18,12 @@ class Prepared:
     """
 
     def __init__(self, X: Matrix, Y: Array) -> None:
+        n, d = X.shape
+        require_memory(20 * n * d, f"RGLC on {n:,} x {d:,} features", "use fewer rows or features")
         X = dense(X)
         self.mean, self.offset = observed_means(X), 2 * observed_means(Y) - 1
         self.X = zero_unknown(np.subtract(X, self.mean, out=np.empty(X.shape, np.float32)))
-        self.scale = float(norm(self.X.ravel(), check_finite=False)) / len(X) ** 0.5
+        self.scale = float(norm(self.X.ravel(), check_finite=False)) / n**0.5
         self.X /= self.scale or 1
         self.T = zero_unknown(2 * Y - 1 - self.offset).astype(np.float32, order="C")
         self.J = ~np.isnan(Y)

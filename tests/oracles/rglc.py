@@ -6,7 +6,7 @@ and 15 rounds of up to 60 steepest-descent steps per block in the second.
 import numpy as np
 from scipy.linalg import eigh, solve_sylvester
 
-from mlbench.numerics.groups import k_means_groups
+from mlbench.numerics.latent_labels import k_means_groups
 
 
 def prepare(X, Y):
