@@ -40,7 +40,7 @@ def _pair_signs(credible: Array, candidate: Array) -> Iterator[Array]:
 def _train(gram: Array, signs: Array, C: float) -> _Duels:
     """An SVM of weight 1 for each row of `signs`."""
     untrained = (np.empty(0, dtype=int), np.empty(0), 1.0)
-    usable = (signs > 0).any(axis=1) & (signs < 0).any(axis=1)
+    usable = signs.max(axis=1) - signs.min(axis=1) == 2
     supports, coefficients, intercepts = zip(
         *(fit_svm(gram, row, C) if both else untrained for row, both in zip(signs, usable, strict=True)),
         strict=True,

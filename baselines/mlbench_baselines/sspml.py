@@ -58,7 +58,7 @@ def _descent(hessian: Callable[[Array], Array], gradient: Array) -> Array:
         lengths = norm(steps, axis=1)
         settled = np.flatnonzero(np.abs(np.diff(lengths)) < 1e-4 * lengths[1:])
         weights = _STEP_SIZE * directions @ steps[: settled[0] + 2 if len(settled) else _STEPS].sum(axis=0)
-        beside.append(norm(image))
+        beside.append(float(norm(image)))
         if abs(weights[-1]) * beside[-1] * _STEP_SIZE * _STEPS < 1e-8 or len(basis) == _STEPS:
             return size * sum(weight * vector for weight, vector in zip(weights, basis, strict=True))
         basis.append(image / beside[-1])
