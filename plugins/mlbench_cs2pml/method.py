@@ -42,9 +42,7 @@ class _Training:
     def graph(self, w: Weights, tol: float) -> tuple[Graph, list[float]]:
         """A rough graph where it has little influence; else that one, refined."""
         if tol not in self._graphs:
-            # The columns of M that settle last count for less, the more columns there are.
-            slack = np.clip(min(self.X.shape[1], self.Yp.shape[1]) / 12, 1 / 4, 10)
-            self._graphs[tol] = tee(learn_graphs(self.X, self.Yp, [slack * tol**2, tol**2 / 4]), 1)[0]
+            self._graphs[tol] = tee(learn_graphs(self.X, self.Yp, tol), 1)[0]
         graphs = copy(self._graphs[tol])  # a copy of a tee replays what is already known
         rough = next(graphs)
         return rough if w.graph_influence <= 0.1 else next(graphs)

@@ -146,7 +146,7 @@ def solve(smoother: Smoother, graph: Graph | None, Yp: Array, n: int, w: Weights
         error = _norm(step) / spread * (1 + count / _WINDOW) ** 0.5  # the slower, the further from the end
         if count % _WINDOW == 0:  # the multiplier can creep on for long after Z has settled
             error, earlier = min(error, max(2 * _norm(Z - earlier) / spread, error / 30)), Z
-        stale = w.graph_influence**0.5 * _norm(varying - anchor) / spread
+        stale = min(10 * w.graph_influence, 1) * _norm(varying - anchor) / spread
         if graph and stale > 5 * tol and error <= max(3 * tol, stale / 100):
             anchor, remainder = varying, w.alpha * graph.remainder(varying)
             offset = float(np.vdot(anchor, remainder))

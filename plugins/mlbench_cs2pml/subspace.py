@@ -4,7 +4,7 @@ M maximises tr(M' C M), with C = Xc' S Xc. C is only ever applied to a few colum
 eigenvectors by subspace steps with momentum, one for each update of B and U.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 from scipy.linalg import eigh, qr
@@ -16,6 +16,7 @@ from mlbench_cs2pml.tiles import square_product
 
 _MAX_ROUNDS = 500
 _STRETCH = 1.3  # of a subspace step; with momentum, 4/3 is the limit of stability
+_REFINED = 1 / 40  # the relative gain at which the rounds end, in units of tol^2
 _GUARDS = 6  # columns beside M that track C's most negative eigenvalues
 
 
@@ -109,21 +110,22 @@ def _rounds(C: Scatter, V: Array) -> Iterator[tuple[Affinity, float, float]]:
         last, streak = objective, streak + 1
 
 
-def learn_graphs(X: Matrix, Yp: Array, tols: Sequence[float]) -> Iterator[tuple[Graph, list[float]]]:
-    """For each tolerance in turn, the graph once a round promises a smaller relative gain than that.
+def learn_graphs(X: Matrix, Yp: Array, tol: float) -> Iterator[tuple[Graph, list[float]]]:
+    """A rough graph and then, if asked, a refined one; each with the objectives of the rounds so far.
 
-    With it come the objectives of the rounds so far.
+    The objective has plateaus, on which the last columns of M drift. The refined graph waits them out. The
+    rough one does so only if M has few columns, as each then counts for much.
     """
     P = LabelSimilarity(Yp)
     if len(Yp) == X.shape[0]:
-        yield from [(Graph(Affinity(P, Yp)), [])] * len(tols)
+        yield from [(Graph(Affinity(P, Yp)), [])] * 2
         return
     C = Scatter(X, P, r=min(Yp.shape[1], X.shape[1]))
     M = C.first_round()
     history = [inner(C.Xg @ M, C.PXg @ M)]
     rounds, gain = _rounds(C, C.second_round(M)), np.inf
-    for tol in tols:
-        while gain > tol * history[-1] and len(history) < _MAX_ROUNDS:
+    for slack in (np.clip((C.r / 20) ** 2, _REFINED, 10), _REFINED):
+        while gain > max(slack * tol**2, 1e-8) * history[-1] and len(history) < _MAX_ROUNDS:
             affinity, objective, gain = next(rounds)
             history.append(objective)
         yield Graph(affinity), history.copy()
