@@ -21,7 +21,7 @@ from mlbench.errors import InputError
 from mlbench.method import Abilities, Method
 from mlbench.numerics.kernels import gaussian_kernel
 from mlbench.numerics.memory import require_memory
-from mlbench.params import FLAG, NON_NEGATIVE, POSITIVE
+from mlbench.params import COUNT, FLAG, NON_NEGATIVE, POSITIVE, optional
 from mlbench_baselines._sspml_graph import reconstruction_graph
 from mlbench_baselines._threshold import learn_threshold
 
@@ -162,12 +162,13 @@ class SSPML(GraphlessSSPML):
     others are as in `GraphlessSSPML`. The threshold is fitted to the candidates, never the truth.
 
     The graph is nearly all of the cost and changes slowly, so one graph, in float32, serves several rounds.
-    `exact=True` solves it in every round, in float64 and to the published tolerance.
+    `exact=True` solves it in every round, in float64 and to the published tolerance. A fit on more than
+    `max_graph_rows` rows leaves the graph out, as `GraphlessSSPML` does.
     """
 
     rules = {**GraphlessSSPML.rules, "lam": NON_NEGATIVE, "alpha": NON_NEGATIVE, "exact": FLAG}
+    rules |= {"max_graph_rows": optional(COUNT)}
     search_space = {"lam": [1.0], "alpha": [0.1], **GraphlessSSPML.search_space}
-    fidelity = Fidelity.CODE
 
     def __init__(
         self,
@@ -178,17 +179,31 @@ class SSPML(GraphlessSSPML):
         mu: float = 1.0,
         width: float = 100.0,
         exact: bool = False,
+        max_graph_rows: int | None = None,
     ):
         super().__init__(beta, gamma, mu, width)
         self.lam = lam
         self.alpha = alpha
         self.exact = exact
+        self.max_graph_rows = max_graph_rows
+
+    @property
+    def fidelity(self) -> str:  # type: ignore[override]
+        limit = self.max_graph_rows
+        return Fidelity.CODE if limit is None else f"{Fidelity.CODE}; an approximation above {limit:,} rows"
+
+    def _has_graph(self, n: int) -> bool:
+        return self.max_graph_rows is None or n <= self.max_graph_rows
 
     def _require_memory(self, n: int) -> None:
+        if not self._has_graph(n):
+            return super()._require_memory(n)
         need = f"SSPML's {n:,} x {n:,} kernel with its graphs"
         require_memory((32 if self.exact else 20) * n**2, need, "use sspml-s0, which has no graph")
 
     def _next_graph(self, Z: Array, move: Array, L: Array, done: int) -> _Graph:
+        if not self._has_graph(len(Z)):
+            return _Graph()
         if self.exact:
             rounds, tol = 1, 1e-8
         elif done == 1:  # the move so far was made without a graph, and does not foretell the next ones

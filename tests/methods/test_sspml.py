@@ -73,3 +73,15 @@ def test_too_little_memory_names_the_graphless_form(monkeypatch):
     with pytest.raises(MemoryError, match="sspml-s0"):
         SSPML().fit(*candidates())
     assert GraphlessSSPML().fit(*candidates()).transduction_.shape == (60, 5)
+
+
+def test_above_max_graph_rows_the_fit_is_the_graphless_one():
+    rng = np.random.default_rng(0)
+    X, Y = rng.random((40, 5)), rng.integers(0, 2, (40, 3))
+
+    def scores(name, **params):
+        return create_method(name, **params).fit(X, Y).transduction_scores_
+
+    assert np.array_equal(scores("sspml", max_graph_rows=39), scores("sspml-s0"))
+    assert np.array_equal(scores("sspml", max_graph_rows=40), scores("sspml"))
+    assert not np.allclose(scores("sspml"), scores("sspml-s0"))
