@@ -13,7 +13,7 @@ from mlbench.arrays import Array, Matrix, compact
 from mlbench.method import Abilities, Method
 from mlbench.numerics.least_squares import LeastSquares, gram
 from mlbench.numerics.logistic import fit_logistic
-from mlbench.params import COUNT, NUMBER, POSITIVE, optional
+from mlbench.params import COUNT, NUMBER, POSITIVE, optional, whole
 from mlbench_baselines._base import seeded
 
 TOLERANCE = 0.01  # LIBLINEAR's default
@@ -25,7 +25,14 @@ class FRAkEL(Method):
     penalty `ridge` opens one where its output reaches `gate`; logistic regressions with `C` then vote."""
 
     abilities = Abilities(sparse=True)
-    rules = {"k": COUNT, "n_labelsets": optional(COUNT), "ridge": POSITIVE, "gate": NUMBER, "C": POSITIVE}
+    rules = {
+        "k": COUNT,
+        "n_labelsets": optional(COUNT),
+        "ridge": POSITIVE,
+        "gate": NUMBER,
+        "C": POSITIVE,
+        "random_state": optional(whole(0)),
+    }
     citation = """@inproceedings{kimura2016frakel,
   author = {Kimura and Kudo and Sun and Koujaku},
   title = {Fast random k-labelsets for large-scale multi-label classification},
@@ -55,9 +62,9 @@ class FRAkEL(Method):
 
     def fit(self, X: Matrix, Y: Array) -> Self:
         X, Y = self.check_training(X, Y)
-        q = Y.shape[1]
-        draws = seeded(self.random_state).random_sample((self.n_labelsets or 2 * q, q))
-        return self._fit(compact(X), Y, draws.argsort(axis=1)[:, : self.k])
+        q, rng = Y.shape[1], seeded(self.random_state)
+        labelsets = [rng.choice(q, min(self.k, q), replace=False) for _ in range(self.n_labelsets or 2 * q)]
+        return self._fit(compact(X), Y, np.array(labelsets))
 
     def _fit(self, X: Matrix, Y: Array, labelsets: Array) -> Self:
         self.coverage_ = np.bincount(labelsets.ravel(), minlength=Y.shape[1])
@@ -90,7 +97,7 @@ class _Powerset:
     def __init__(self, rows: Array, labels: Array, d: int) -> None:
         keys = np.ascontiguousarray(labels).view(f"V{labels.shape[1]}").ravel()
         first = np.sort(np.unique(keys, return_index=True)[1])
-        if len(first) <= 2:  # LIBLINEAR gives the last class no model but the score 0, and the ties
+        if len(first) <= 2:  # LIBLINEAR gives the last of these no model, the score 0 and the ties
             first = first[::-1]
         self.rows, self.signs = rows, np.where(keys[first[int(len(first) <= 2) :], None] == keys, 1, -1)
         self.patterns = labels[first] if len(first) else np.zeros((1, labels.shape[1]), dtype=bool)

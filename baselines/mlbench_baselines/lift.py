@@ -13,7 +13,7 @@ from mlbench.method import Abilities, Method
 from mlbench.numerics.clustering import KMeans, cluster_means
 from mlbench.numerics.interior_point import minimise_hinge
 from mlbench.numerics.neighbours import squared_distances
-from mlbench.params import POSITIVE, Rule
+from mlbench.params import POSITIVE, Rule, optional, whole
 from mlbench_baselines._base import AT_LEAST_HALF, seeded
 
 FOLDS = 5
@@ -28,6 +28,7 @@ class LIFT(Method):
     rules = {
         "ratio": Rule("a number above 0 and at most 1", lambda value: POSITIVE.accepts(value) and value <= 1),
         "C": POSITIVE,
+        "random_state": optional(whole(0)),
     }
     citation = """@article{zhang2015lift,
   author = {Zhang and Wu},

@@ -14,7 +14,7 @@ from mlbench.arrays import Array, Matrix, compact
 from mlbench.method import Abilities, Method
 from mlbench.numerics.clustering import KMeans, cluster_means
 from mlbench.numerics.least_squares import LeastSquares
-from mlbench.params import NON_NEGATIVE, POSITIVE, whole
+from mlbench.params import NON_NEGATIVE, POSITIVE, optional, whole
 from mlbench_baselines._base import seeded
 
 EPS = 2.0**-52
@@ -32,6 +32,7 @@ class MCGM(Method):
         "delta": POSITIVE,
         "alpha": NON_NEGATIVE,
         "beta": NON_NEGATIVE,
+        "random_state": optional(whole(0)),
     }
     search_space = {
         "n_groups": [5, 10, 20, 40],

@@ -18,7 +18,7 @@ from mlbench.method import Abilities
 from mlbench.numerics.least_squares import LeastSquares
 from mlbench.numerics.linalg import conjugate_gradients
 from mlbench.numerics.neighbours import laplacian, nearest_neighbours, neighbour_graph
-from mlbench.params import COUNT, NON_NEGATIVE, POSITIVE, optional
+from mlbench.params import COUNT, NON_NEGATIVE, POSITIVE, optional, whole
 from mlbench_baselines._base import AT_LEAST_HALF, PreparedMethod, seeded
 from mlbench_baselines.mlknn import MLkNN
 
@@ -40,6 +40,7 @@ class MDFS(PreparedMethod["_Problem"]):
         **MLkNN.rules,
         "max_iter": COUNT,
         "tol": NON_NEGATIVE,
+        "random_state": optional(whole(0)),
     }
     search_space = {"beta": _POWERS, "gamma": _POWERS}
     citation = """@article{zhang2019mdfs,

@@ -27,10 +27,3 @@ def problem(n=60, d=8, q=4, density=1.0):
     X = rng.random((n, d)) * (rng.random((n, d)) < density)
     signal = X @ rng.normal(size=(d, q)) + 0.2 * rng.normal(size=(n, q))
     return X, (signal > np.quantile(signal, 0.6, axis=0)).astype(float)
-
-
-def assert_candidates_equal_fits(method, candidates):
-    X, Y = problem()
-    for params, shared in zip(candidates, method().fit_candidates(X, Y, candidates), strict=True):
-        alone = method(**params).fit(X, Y)
-        np.testing.assert_array_equal(shared.decision_function(X), alone.decision_function(X))

@@ -5,7 +5,8 @@ from sklearn.metrics import f1_score
 
 from mlbench.numerics.neighbours import heat_graph, laplacian
 from mlbench_baselines.hnoml import HNOML
-from tests.methods.clean_cases import assert_candidates_equal_fits, load, problem
+from tests.methods.clean_cases import load, problem
+from tests.methods.linear_cases import assert_candidates_equal_plain_fits
 from tests.support import average_precision
 
 PROTOTYPE = {  # average precision and micro F1 of an independent implementation
@@ -42,4 +43,6 @@ def test_reaches_the_minimum_that_a_general_optimiser_finds():
 
 
 def test_candidates():
-    assert_candidates_equal_fits(HNOML, [{"gamma": 3.0}, {"k": 3}, {"beta": 1.0}])
+    X, Y = problem()
+    candidates = [{"gamma": 3.0}, {"k": 3}, {"beta": 1.0}]
+    assert_candidates_equal_plain_fits(HNOML(), candidates, X, Y, X)

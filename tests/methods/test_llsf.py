@@ -6,11 +6,11 @@ from sklearn.preprocessing import normalize
 
 from mlbench_baselines.llsf import LLSF
 from tests.methods.clean_cases import (
-    assert_candidates_equal_fits,
     assert_reproduces,
     load,
     problem,
 )
+from tests.methods.linear_cases import assert_candidates_equal_plain_fits
 from tests.support import CASES
 
 
@@ -33,4 +33,6 @@ def test_without_label_correlation_it_is_the_lasso_on_unit_rows():
 
 
 def test_candidates():
-    assert_candidates_equal_fits(LLSF, [{"gamma": 1.0}, {"alpha": 1024.0}, {"gamma": 1.0, "beta": 1.0}])
+    X, Y = problem()
+    candidates = [{"gamma": 1.0}, {"alpha": 1024.0}, {"gamma": 1.0, "beta": 1.0}]
+    assert_candidates_equal_plain_fits(LLSF(), candidates, X, Y, X)

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from mlbench_baselines.mdfs import MDFS
-from tests.methods.clean_cases import assert_candidates_equal_fits, assert_reproduces, problem
+from tests.methods.clean_cases import assert_reproduces, problem
+from tests.methods.linear_cases import assert_candidates_equal_plain_fits
 from tests.support import CASES
 
 
@@ -26,4 +27,6 @@ def test_finds_the_features_that_make_the_labels_even_with_equal_labels():
 
 
 def test_candidates():
-    assert_candidates_equal_fits(MDFS, [{"gamma": 1.0}, {"beta": 0.01, "n_features": 3}])
+    X, Y = problem()
+    candidates = [{"gamma": 1.0}, {"beta": 0.01, "n_features": 3}]
+    assert_candidates_equal_plain_fits(MDFS(), candidates, X, Y, X)

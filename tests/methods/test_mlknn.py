@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from mlbench_baselines.mlknn import MLkNN
-from tests.methods.clean_cases import assert_candidates_equal_fits, assert_reproduces
+from tests.methods.clean_cases import assert_reproduces, problem
+from tests.methods.linear_cases import assert_candidates_equal_plain_fits
 from tests.support import CASES
 
 
@@ -24,4 +25,6 @@ def test_without_smoothing_an_unseen_count_gives_the_prior_and_a_half_is_on():
 
 
 def test_candidates():
-    assert_candidates_equal_fits(MLkNN, [{"k": 3}, {"k": 100}, {"smooth": 2.0}])
+    X, Y = problem()
+    candidates = [{"k": 3}, {"k": 100}, {"smooth": 2.0}]
+    assert_candidates_equal_plain_fits(MLkNN(), candidates, X, Y, X)
