@@ -4,7 +4,7 @@ import numpy as np
 import psutil
 import pytest
 
-from mlbench.errors import InputError
+from mlbench import InputError, create_method
 from mlbench_baselines import _sspml_graph
 from mlbench_baselines.sspml import SSPML, GraphlessSSPML
 from tests.methods.partial_cases import candidates
