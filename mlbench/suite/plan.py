@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from mlbench.code.modules import code_behind
-from mlbench.errors import InputError, unknown
+from mlbench.errors import unknown
 from mlbench.hashing import digest
 from mlbench.registry import DISTRIBUTION, installed
 from mlbench.runner.cell import Setup
 from mlbench.runner.grading import Threshold
 from mlbench.runner.protocol import Protocol
-from mlbench.store.records import Cell, Manifest, TuningInfo
+from mlbench.store.records import Cell, Manifest, MetricInfo, TuningInfo
 from mlbench.suite import schema
 from mlbench.suite.conditions import plan_conditions
 from mlbench.suite.datasets import plan_datasets
@@ -55,6 +55,44 @@ class Plan:
 
 def _changed(section: type[schema.Section], table: dict[str, Any], **changes: Any) -> dict[str, Any]:
     return section.respelt(table) | {key: value for key, value in changes.items() if value is not None}
+
+
+def _top_level(table: dict[str, Any], changes: Changes, mistakes: Mistakes) -> schema.SuiteSection:
+    table = _changed(schema.SuiteSection, table, metrics=changes.metrics)
+    suite = mistakes.parse(schema.SuiteSection, table, "")
+    for key, example in [("datasets", "emotions"), ("methods", "ridge"), ("metrics", "average_precision")]:
+        if not (getattr(suite, key) if getattr(changes, key) is None else getattr(changes, key)):
+            mistakes.add(key, f'list one or more, as in {key} = ["{example}"]')
+    return suite
+
+
+def _tuning(suite: schema.SuiteSection, changes: Changes, mistakes: Mistakes) -> schema.TuningSection:
+    table = suite.tuning if "tuning" in suite.model_fields_set else {"policy": "none"}
+    table = _changed(schema.TuningSection, table, policy=changes.tuning, budget=changes.budget)
+    tuning = mistakes.parse(schema.TuningSection, table, "[tuning]")
+    if changes.budget and tuning.policy == "none":
+        mistakes.add("--budget", "needs a tuning policy; add --tuning observed")
+    return tuning
+
+
+def _tuning_notes(tuning: schema.TuningSection, criterion: MetricInfo, has_grids: bool) -> list[str]:
+    if tuning.policy == "none" and has_grids:
+        return ['The grids are not used, because the tuning policy is "none".']
+    if tuning.policy == "observed" and criterion.takes == "predictions":
+        return [f"Tuning by {criterion.label} on the given labels rewards any false labels among them."]
+    return []
+
+
+def _without_unlabeled_rows(methods: list[PlannedMethod]) -> list[str]:
+    labels = [m.info.label for m in methods if m.abilities.unlabeled_rows and m.abilities.new_rows]
+    advice = 'set transductive = true, or add the "unlabeled" noise'
+    verb = "gets" if len(labels) == 1 else "get"
+    return [f"The semi-supervised {', '.join(labels)} {verb} no unlabeled rows; {advice}."] if labels else []
+
+
+def _versions() -> dict[str, str]:
+    libraries = {name: version(name) for name in ("numpy", "scipy", "scikit-learn")}
+    return {"python": platform.python_version(), "mlbench": version(DISTRIBUTION)} | libraries
 
 
 def _in_words(protocol: Protocol, repeats: int, folds: int) -> str:
@@ -112,26 +150,18 @@ def make_plan(given: Suite, changes: Changes = Changes()) -> Plan:
     source = read_suite(given)
     mistakes = Mistakes(source.shown)
     reader = Reader(source.folder, mistakes)
-    suite = mistakes.parse(
-        schema.SuiteSection, _changed(schema.SuiteSection, source.table, metrics=changes.metrics), ""
-    )
-    for key, wanted in [("datasets", changes.datasets), ("methods", changes.methods), ("metrics", None)]:
-        if not (getattr(suite, key) if wanted is None else wanted):
-            mistakes.add(key, f'list one or more, as {key} = ["{next(iter(installed().entries[key]))}"]')  # type: ignore[index]
+    suite = _top_level(source.table, changes, mistakes)
 
     table = _changed(schema.ProtocolSection, suite.protocol, repeats=changes.repeats)
     split = mistakes.parse(schema.ProtocolSection, table, "[protocol]")
     protocol = Protocol(suite.seed, **split.model_dump(exclude={"split", "repeats"}))
     folds = min(split.folds or 1, changes.first_folds or split.folds or 1)
-    threshold = Threshold(
-        **mistakes.parse(schema.ThresholdSection, suite.threshold, "[threshold]").model_dump()
-    )
+    rule = mistakes.parse(schema.ThresholdSection, suite.threshold, "[threshold]")
+    threshold = Threshold(**rule.model_dump())
     statistics = mistakes.parse(schema.StatisticsSection, suite.statistics, "[statistics]")
     metrics = plan_metrics(suite.metrics, threshold, reader)
 
-    table = suite.tuning if "tuning" in suite.model_fields_set else {"policy": "none"}
-    table = _changed(schema.TuningSection, table, policy=changes.tuning, budget=changes.budget)
-    tuning = mistakes.parse(schema.TuningSection, table, "[tuning]")
+    tuning = _tuning(suite, changes, mistakes)
     criteria = plan_metrics([tuning.metric], threshold, reader, "[tuning] metric")
     search = Search(
         budget=1 if tuning.policy == "none" else tuning.budget,
@@ -149,31 +179,21 @@ def make_plan(given: Suite, changes: Changes = Changes()) -> Plan:
     datasets = plan_datasets(dataset_items, protocol, reader)
     mistakes.raise_if_any()
 
-    inductive = [] if protocol.transductive else methods
     skipped = {
         method.info.label: "it cannot score new rows; set transductive = true under [protocol]"
-        for method in inductive
-        if not method.abilities.new_rows
+        for method in methods
+        if not (protocol.transductive or method.abilities.new_rows)
     }
     notes = [f"{label} is skipped: {reason}." for label, reason in skipped.items()]
-    starved = [m.info.label for m in inductive if m.abilities.unlabeled_rows and m.abilities.new_rows]
-    if (
-        starved
-        and not any(c.hides_rows for c in conditions)
-        and not any(d.has_unlabeled_rows for d in datasets)
+    if not any(
+        [
+            protocol.transductive,
+            *(c.hides_rows for c in conditions),
+            *(d.has_unlabeled_rows for d in datasets),
+        ]
     ):
-        notes.append(
-            f"The semi-supervised {', '.join(starved)} get{'s' * (len(starved) == 1)} no unlabeled rows; "
-            'set transductive = true, or add the "unlabeled" noise.'
-        )
-    if tuning.policy == "none" and any(item.grid for _, item in method_items):
-        notes.append('The grids are not used, because the tuning policy is "none".')
-    if tuning.policy == "observed" and criteria[0].info.takes == "predictions":
-        notes.append(
-            f"Tuning by {criteria[0].info.label} on the given labels rewards any false labels among them."
-        )
-    if changes.budget and tuning.policy == "none":
-        raise InputError("--budget needs a tuning policy; add --tuning observed")
+        notes += _without_unlabeled_rows(methods)
+    notes += _tuning_notes(tuning, criteria[0].info, has_grids=any(item.grid for _, item in method_items))
 
     manifest = Manifest(
         title=suite.title or source.name,
@@ -190,8 +210,7 @@ def make_plan(given: Suite, changes: Changes = Changes()) -> Plan:
         methods=[method.info for method in methods],
         metrics=[metric.info for metric in metrics],
         notes=notes,
-        versions={"python": platform.python_version(), "mlbench": version(DISTRIBUTION)}
-        | {name: version(name) for name in ("numpy", "scipy", "scikit-learn")},
+        versions=_versions(),
         cells=[],
     )
     manifest.cells = _cells(manifest, split.repeats, folds)
