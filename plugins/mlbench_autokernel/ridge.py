@@ -1,7 +1,9 @@
 """Kernel ridge regression with closed-form leave-one-out scores, and the blend of many such fits."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
+from typing import TypeAlias
 
 import numpy as np
 from scipy.linalg import cholesky, get_lapack_funcs
@@ -18,6 +20,8 @@ WIDTHS = (4.0, 1.0, 0.25)  # in mean squared distances
 PENALTIES = (0.1, 0.5, 2.5, 12.5)  # in units of 1 - the kernel at the mean squared distance
 SCREENED = 1000  # rows on which every combination is tried
 _BLOCK = 512
+
+Grid: TypeAlias = dict[tuple[str, float], list[float]]  # the penalties for each view and width
 
 
 @dataclass(frozen=True)
@@ -92,7 +96,7 @@ def blend(scores: Sequence[Array], D: Array) -> Array:
 
 
 def fit_grid(
-    placed: Placed, T: Array, grid: Mapping[tuple[str, float], Sequence[float]], rank: int
+    placed: Placed, T: Array, grid: Grid, rank: int
 ) -> Iterator[tuple[tuple[str, float, float], list[Ridge], Array]]:
     """Each (view, width, penalty) with its ridges, one per part of the view, and its leave-one-out scores."""
     n, T = len(T), T.astype(np.float32)
@@ -111,23 +115,36 @@ def fit_grid(
         yield from zip([(view, reach, penalty) for penalty in penalties], ridges, scores, strict=True)
 
 
+def screen(placed: Placed, T: Array, D: Array, grid: Grid, rank: int) -> Grid:
+    """The combinations that weigh in the blend of these rows, and the best of any view that has none."""
+    names, _, scores = zip(*fit_grid(placed, T, grid, rank), strict=True)
+    weights = blend(scores, D)
+    kept = weights > 0.1 * weights.max()
+    agreement = np.array([np.nansum(S * D) / (np.linalg.norm(S) + 1e-12) for S in scores])
+    for view in placed:
+        own = np.array([name[0] == view for name in names])
+        if not kept[own].any():
+            kept[np.where(own, agreement, -np.inf).argmax()] = True
+    smaller: Grid = {}
+    for view, reach, penalty in compress(names, kept):
+        smaller.setdefault((view, reach), []).append(penalty)
+    return smaller
+
+
 def fit_blend(
     placed: Placed, T: Array, D: Array, rank: int
 ) -> tuple[dict[tuple[str, float, float], float], list[Ridge], Array]:
     """The weight of each (view, width, penalty) in use, ridges that sum to the blend, and left-out scores.
 
-    The ridges are fitted to T, and blended to match D. Only what earns a weight on the first rows is
-    fitted on all of them.
+    The ridges are fitted to T, and blended to match D.
     """
     grid = {(view, reach): list(PENALTIES) for view in placed for reach in WIDTHS}
-    for n in sorted({min(SCREENED, len(T)), len(T)}):
-        names, ridges, scores = zip(*fit_grid(placed, T[:n], grid, rank), strict=True)
-        weights = blend(scores, D[:n])
-        grid = {}
-        for i in np.flatnonzero(weights > 0.05 * weights.max()) if weights.any() else [0]:
-            grid.setdefault(names[i][:2], []).append(names[i][2])
-
-    used, merged, S = np.flatnonzero(weights), {}, np.zeros(T.shape)
+    if len(T) > SCREENED:
+        grid = screen(placed, T[:SCREENED], D[:SCREENED], grid, rank)
+    names, ridges, scores = zip(*fit_grid(placed, T, grid, rank), strict=True)
+    weights = blend(scores, D)
+    used, S = np.flatnonzero(weights), np.zeros(T.shape)
+    merged: dict[tuple[str, int, float], Ridge] = {}  # penalties share a kernel, so their coefficients add
     for i in used:
         S += weights[i] * scores[i]
         for ridge in ridges[i]:

@@ -81,12 +81,12 @@ class Views:
             X = np.where(np.isnan(X).all(axis=0), 0, X)
         values = stored_values(X)
         lost = np.isnan(values).sum()
-        self.counts = np.count_nonzero(values) - lost <= 0.3 * (n * d - lost)  # mostly zeros, as text is
-        self.low = None if self.counts else np.nanmin(X, axis=0)
-        self.scaler = MaxAbsScaler().fit(X if self.counts else X - self.low)
+        self.mostly_zero = np.count_nonzero(values) - lost <= 0.3 * (n * d - lost)  # as text is
+        self.low = None if self.mostly_zero else np.nanmin(X, axis=0)
+        self.scaler = MaxAbsScaler().fit(X if self.mostly_zero else X - self.low)
         roots = self._roots(X)
         self.fill = Filler(roots)
-        if not self.counts:
+        if not self.mostly_zero:
             self.ranker = QuantileTransformer(n_quantiles=min(n, 100), subsample=None).fit(roots)
             self.fill_ranks = Filler(self.ranker.transform(roots))
 
@@ -114,13 +114,15 @@ class Views:
         }
 
     def _roots(self, X: Matrix) -> Matrix:
-        X = self.scaler.transform(X if self.counts else dense(X) - self.low)
+        """Signed square roots of the features, scaled to a range of 1."""
+        X = self.scaler.transform(X if self.mostly_zero else dense(X) - self.low)
         values = stored_values(X)
         np.copysign(np.sqrt(np.abs(values)), values, out=values)
         return X
 
     def _even(self, roots: Matrix) -> Points:
-        if self.counts:
+        """Features with more equal say: rare words raised, or dense columns replaced by their ranks."""
+        if self.mostly_zero:
             return on_sphere(self.fill(roots, self.fill.deviation**-0.5))
         return self.fill_ranks(self.ranker.transform(roots), np.ones(roots.shape[1]))
 
