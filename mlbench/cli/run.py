@@ -105,4 +105,7 @@ def report(
     """Write the tables, figures and page of a stored run."""
     from mlbench.runner.reporting import report as report_on
 
-    _conclude(report_on(folders[0], folders[1:]))
+    results = report_on(folders[0], folders[1:])
+    for key in sorted(results.store.damaged - results.records.keys()):
+        print(f"warning: cell {results.store.cells / key} is damaged; run the suite again", file=sys.stderr)
+    _conclude(results)

@@ -15,10 +15,8 @@ if TYPE_CHECKING:
 
 
 def _scores(results: Results, column: str, higher_is_better: bool, noise: str) -> Scores:
-    manifest, values, statuses = (
-        results.manifest,
-        *(results.frame[name].tolist() for name in (column, "status")),
-    )
+    manifest = results.manifest
+    values, statuses = results.frame[column].tolist(), results.frame["status"].tolist()
     found = [
         Result(cell.dataset, cell.method, (cell.repeat, cell.fold), value, math.nan, status)
         for cell, value, status in zip(manifest.cells, values, statuses, strict=True)

@@ -88,10 +88,8 @@ class Drawing(Figure):
 @cache
 def font_face() -> str:
     """CSS that carries the font's common characters: a viewer's wider substitute would be cut off."""
-    options, buffer = (
-        subset.Options(hinting=False, drop_tables=["FFTM", "GDEF", "GPOS", "GSUB"]),
-        io.BytesIO(),
-    )
+    options = subset.Options(hinting=False, drop_tables=["FFTM", "GDEF", "GPOS", "GSUB"])
+    buffer = io.BytesIO()
     with subset.load_font(str(findfont(_FONTS[0])), options, dontLoadGlyphNames=True) as font:
         subsetter = subset.Subsetter(options)
         subsetter.populate(unicodes=[*range(32, 127), *map(ord, "−↑↓")])

@@ -62,10 +62,8 @@ def _means_table(comparison: Comparison, size: float | None, signs: dict[int, st
             if (i, j) in scores.gaps:
                 row.append(Marked(f"{scores.gaps[i, j]}{rank}", "gap"))
             else:
-                sign, spread = (
-                    signs.get(comparison.outcomes[i, j], ""),
-                    f" ± {std:{style}}" if std >= 0 else "",
-                )
+                sign = signs.get(comparison.outcomes[i, j], "")
+                spread = f" ± {std:{style}}" if std >= 0 else ""
                 row.append(mark(f"{sign}{mean:{style}}{spread}{rank}", ranks.get(j)))
         rows.append(row)
     spread = "" if np.isnan(scores.std).all() else " ± standard deviation"

@@ -1,18 +1,18 @@
 """Decides which cells a run must compute, says why, and puts the long ones first."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from mlbench.code.parcel import importing_from
-from mlbench.errors import InputError, describe
 from mlbench.hashing import digest
 from mlbench.runner.cell import Job
-from mlbench.runner.grading import grade
-from mlbench.store.cells import DamagedCell, Store
+from mlbench.store.cells import Store
 from mlbench.store.records import Cell, Manifest, Record
 from mlbench.suite.plan import Plan
+
+NEW = "not run before"
 
 
 @dataclass
@@ -21,6 +21,7 @@ class Agenda:
     costs: dict[str, float]  # expected, relative to each other
     reasons: Counter[str]
     records: dict[str, Record]  # the cells that need no computing
+    stale: list[str]  # the keys whose stored records no longer hold
 
 
 def fits_per_cell(manifest: Manifest) -> dict[str, int]:
@@ -84,83 +85,44 @@ def _costs(manifest: Manifest, cells: list[Cell], timed: list[tuple[Cell, Record
     }
 
 
+def _outdated(manifest: Manifest, cells: list[Cell], store: Store) -> Iterator[tuple[Cell, Record, str]]:
+    """Each cell that the suite's last run has under another key, with that record and what has changed."""
+    if not (before := store.previous_manifest()):
+        return
+    earlier, changes = {_position(cell): cell.key for cell in before.cells}, _changes(manifest, before)
+    moved = [(cell, key) for cell in cells if (key := earlier.get(_position(cell), cell.key)) != cell.key]
+    records = store.read_records(key for _, key in moved)
+    for cell, key in moved:
+        if key in records:
+            owners = [("", ""), ("dataset", cell.dataset), ("noise", cell.noise), ("method", cell.method)]
+            yield cell, records[key], " and ".join(name for owner in owners for name in changes[owner])
+
+
 def make_agenda(plan: Plan, store: Store, cells: list[Cell]) -> Agenda:
     manifest, stored = plan.manifest, store.read_records(cell.key for cell in cells)
-    damaged, file_digest = (
-        set(store.damaged),
-        cache(lambda path: path.is_file() and digest(path.read_bytes())),
-    )
-    reasons, due = dict[str, str](), dict[str, Cell]()
+    file_digest = cache(lambda path: path.is_file() and digest(path.read_bytes()))
+    reasons, stale = dict[str, str](), []
     for cell in cells:
         record = stored.get(cell.key)
         if cell.method in plan.skipped:
             continue
-        if record and record.status != "ok":
+        if record is None:
+            reasons[cell.key] = "the stored file was damaged" if cell.key in store.damaged else NEW
+        elif record.status != "ok":
             reasons[cell.key] = "failed or timed out before"
-        elif record and any(file_digest(Path(path)) != known for path, known in record.modules.items()):
+        elif any(file_digest(Path(path)) != known for path, known in record.modules.items()):
             reasons[cell.key] = f"a module that {cell.method} may import changed"
-        elif record:
-            continue
-        elif cell.key in damaged:
-            reasons[cell.key] = "the stored file was damaged"
-        due[cell.key] = cell
+            stale.append(cell.key)
 
+    due = [cell for cell in cells if cell.key in reasons]
     timed = [(cell, stored[cell.key]) for cell in cells if cell.key in stored]
-    if due and (before := _previous(store)):
-        earlier, changes = {_position(cell): cell for cell in before.cells}, _changes(manifest, before)
-        pairs = [(cell, earlier[_position(cell)]) for cell in due.values() if _position(cell) in earlier]
-        outdated = store.read_records(old.key for cell, old in pairs if old.key != cell.key)
-        for cell, old in pairs:
-            if old.key in outdated:
-                owners = [("", ""), ("dataset", cell.dataset), ("noise", cell.noise), ("method", cell.method)]
-                reasons[cell.key] = (
-                    f"{' and '.join(name for owner in owners for name in changes[owner])} changed"
-                )
-                timed.append((cell, outdated[old.key]))
+    for cell, record, changed in _outdated(manifest, due, store):
+        reasons[cell.key] = f"{changed} changed"
+        timed.append((cell, record))
 
-    costs, digests = (
-        _costs(manifest, list(due.values()), timed),
-        {d.label: d.digest for d in manifest.datasets},
-    )
-    jobs = {
-        cell.key: Job(digests[cell.dataset], *_position(cell)[1:])
-        for cell in sorted(due.values(), key=lambda cell: -costs[cell.key])
-    }
-    kept = {key: record for key, record in stored.items() if key not in due}
-    return Agenda(jobs, costs, Counter(reasons.get(key, "not run before") for key in due), kept)
-
-
-def _previous(store: Store) -> Manifest | None:
-    try:
-        return store.read_manifest() if store.manifest_path.exists() else None
-    except DamagedCell:
-        return None
-
-
-def regrade(plan: Plan, store: Store, cells: list[Cell]) -> int:
-    """Add the metrics that finished cells lack, from their stored scores. Returns how many cells that was."""
-    setup, count = plan.setup, 0
-    records = store.read_records(cell.key for cell in cells)
-    lacking = {
-        key: record
-        for key, record in records.items()
-        if record.status == "ok" and setup.metrics.keys() - record.metrics.keys()
-    }
-    if not lacking:
-        return 0
-    with importing_from(plan.folder):
-        metrics = {key: parcel.open() for key, parcel in setup.metrics.items()}
-        for key, record in lacking.items():
-            try:
-                scores, own, truth = store.read_arrays(key).values()
-            except DamagedCell:
-                continue  # the agenda will have it
-            predictions = setup.threshold.apply(scores, own, record.given_cardinality or 0)
-            try:
-                wanted = {name: metric for name, metric in metrics.items() if name not in record.metrics}
-                record.metrics |= grade(wanted, truth, scores, predictions)
-            except Exception as error:
-                raise InputError(f"a new metric failed on the stored scores: {describe(error)}") from error
-            store.write_cell(key, record)
-            count += 1
-    return count
+    costs = _costs(manifest, due, timed)
+    digests = {dataset.label: dataset.digest for dataset in manifest.datasets}
+    due.sort(key=lambda cell: -costs[cell.key])
+    jobs = {cell.key: Job(digests[cell.dataset], *_position(cell)[1:]) for cell in due}
+    kept = {key: record for key, record in stored.items() if key not in jobs}
+    return Agenda(jobs, costs, Counter(reasons.values()), kept, stale)

@@ -32,11 +32,10 @@ class Threshold:
             return own
         if self.rule == "fixed":
             return scores > self.value
-        pools, k = (
-            (scores, self.k)
-            if self.rule == "top-k"
-            else (scores.reshape(1, -1), round(cardinality * len(scores)))
-        )
+        if self.rule == "top-k":
+            pools, k = scores, self.k
+        else:
+            pools, k = scores.reshape(1, -1), round(cardinality * len(scores))
         if k >= pools.shape[1]:
             return np.ones(scores.shape, dtype=bool)
         return scores > np.partition(pools, -k - 1, axis=1)[:, [-k - 1]]

@@ -17,8 +17,9 @@ from mlbench.registry import installed
 from mlbench.report.wording import count
 from mlbench.results import Results
 from mlbench.runner import cluster, local
-from mlbench.runner.agenda import Agenda, fits_per_cell, in_shard, make_agenda, regrade
+from mlbench.runner.agenda import NEW, Agenda, fits_per_cell, in_shard, make_agenda
 from mlbench.runner.progress import tracking
+from mlbench.runner.regrading import regrade
 from mlbench.runner.reporting import write_report
 from mlbench.runner.workers import Limits
 from mlbench.store.cells import Store
@@ -29,6 +30,7 @@ from mlbench.suite.schema import as_list
 from mlbench.suite.source import Suite
 
 _FAILURES_SHOWN = 10
+_RULES = {"jobs": COUNT, "first_folds": COUNT, "timeout": POSITIVE, "memory": POSITIVE}
 
 
 def run(
@@ -58,9 +60,7 @@ def run(
     rest are the options of `mlbench run`. A failed cell raises nothing: see `Results.frame`.
     """
     options = {"jobs": jobs, "first_folds": first_folds, "timeout": timeout, "memory": memory}
-    check_values(
-        options, {name: optional(POSITIVE if name in ("timeout", "memory") else COUNT) for name in options}
-    )
+    check_values(options, {name: optional(rule) for name, rule in _RULES.items()})
     if debug and (timeout or memory or scheduler):
         raise InputError(
             "--debug runs in this process, so it cannot go with --timeout, --memory or --scheduler"
@@ -96,11 +96,7 @@ def run(
             console.print(f"Added metrics to {count(regraded, 'cell')} from their stored scores.")
         agenda = make_agenda(plan, store, cells)
         _announce(console, plan, cells, agenda)
-        store.write_manifest(plan.manifest)
-        for cell in cells:
-            if cell.method in plan.skipped and cell.key not in agenda.records:
-                agenda.records[cell.key] = Record(status="skipped", reason=plan.skipped[cell.method])
-                store.write_cell(cell.key, agenda.records[cell.key])
+        _begin(plan, cells, agenda, store)
 
         workers = jobs or cpu_count()
         if debug:
@@ -153,9 +149,20 @@ def _announce(console: Console, plan: Plan, cells: list[Cell], agenda: Agenda) -
     share = f" of the suite's {len(manifest.cells)}" * (len(cells) < len(manifest.cells))
     to_do = f"{len(agenda.jobs)} to compute ({count(due, 'fit')})"
     console.print(f"{count(len(cells), 'cell')}{share}: {stored} stored, {to_do}.")
-    if stored or set(agenda.reasons) - {"not run before"}:
+    if stored or set(agenda.reasons) - {NEW}:
         for reason, number in agenda.reasons.most_common():
             console.print(f"  {number}: {reason}")
+
+
+def _begin(plan: Plan, cells: list[Cell], agenda: Agenda, store: Store) -> None:
+    """From here on the store describes this version of the suite, however the run ends."""
+    for key in agenda.stale:
+        store.forget(key)
+    store.write_manifest(plan.manifest)
+    for cell in cells:
+        if cell.method in plan.skipped and cell.key not in agenda.records:
+            agenda.records[cell.key] = Record(status="skipped", reason=plan.skipped[cell.method])
+            store.write_cell(cell.key, agenda.records[cell.key])
 
 
 def _collect(outcomes: local.Outcomes, plan: Plan, agenda: Agenda, store: Store, console: Console) -> None:

@@ -13,6 +13,8 @@ Scaling = Literal["min-max", "standard", "none"]
 
 
 def _shift_and_spread(kind: Scaling, X: Matrix) -> tuple[Array, Array]:
+    if kind == "none":
+        return np.zeros(X.shape[1]), np.ones(X.shape[1])
     if kind == "standard":
         with np.errstate(invalid="ignore"):  # a feature may be lost in every row
             scaler = StandardScaler(with_mean=False).fit(X)
@@ -28,9 +30,7 @@ class Scaler:
     """Maps each feature x to (x - shift) / spread. A constant feature is only shifted."""
 
     def __init__(self, kind: Scaling, X: Matrix) -> None:
-        shift, spread = (
-            (np.zeros(X.shape[1]), np.ones(X.shape[1])) if kind == "none" else _shift_and_spread(kind, X)
-        )
+        shift, spread = _shift_and_spread(kind, X)
         self.shift, self.spread = np.nan_to_num(shift), np.where(spread > 0, spread, 1.0)
 
     def __call__(self, X: Matrix) -> Matrix:

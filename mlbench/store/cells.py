@@ -59,7 +59,7 @@ class Store:
         self.root = folder / "store"
         self.manifest_path = self.root / "manifest.json"
         self.cells = self.root / "cells"
-        self.damaged: list[str] = []  # the keys whose files were there but could not be read
+        self.damaged: set[str] = set()  # the keys whose files were there but could not be read
 
     def read_manifest(self) -> Manifest:
         if not self.manifest_path.is_file():
@@ -74,6 +74,13 @@ class Store:
             return Manifest.model_validate_json(text)
         except ValidationError:
             raise DamagedCell(f"{self.manifest_path} is damaged; run the suite again to rewrite it") from None
+
+    def previous_manifest(self) -> Manifest | None:
+        """None if there is none to read. A newer format is still refused."""
+        try:
+            return self.read_manifest() if self.manifest_path.exists() else None
+        except DamagedCell:
+            return None
 
     def write_manifest(self, manifest: Manifest) -> None:
         write_atomically(self.manifest_path, manifest.model_dump_json().encode())
@@ -96,7 +103,7 @@ class Store:
             if whole:
                 records[key] = record
             else:
-                self.damaged.append(key)
+                self.damaged.add(key)
         return records
 
     def write_cell(self, key: str, record: Record, arrays: bytes = b"") -> None:
@@ -104,6 +111,9 @@ class Store:
         if arrays:
             write_atomically(self.cells / f"{key}.npz", arrays)
         write_atomically(self.cells / f"{key}.json", record.model_dump_json(exclude_defaults=True).encode())
+
+    def forget(self, key: str) -> None:
+        (self.cells / f"{key}.json").unlink(missing_ok=True)
 
     def read_arrays(self, key: str) -> dict[str, Array]:
         arrays = self._read(key, {name: name for name in ("scores", "predictions", "truth")})

@@ -17,6 +17,7 @@ _ABANDONED = 600  # seconds after which a half-written file cannot be a running 
 @contextmanager
 def claim(store: Store, shard: tuple[int, int] | None) -> Iterator[None]:
     """Create the store if need be, and keep out a second run of the same cells."""
+    store.previous_manifest()  # refuses a newer format
     check_free(store.folder, ["results.csv", "report.html"])
     try:
         store.root.mkdir(parents=True, exist_ok=True)

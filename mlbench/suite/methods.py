@@ -133,10 +133,8 @@ def plan_methods(items: list[tuple[str, MethodItem]], search: Search, reader: Re
                 planned.append(_planned(estimator, item, label, None, search))
             for name, values in item.sweep.items():
                 for value in values:
-                    sweep, variant = (
-                        Sweep(of=label, parameter=name, value=value),
-                        configured(estimator, {name: value}),
-                    )
+                    sweep = Sweep(of=label, parameter=name, value=value)
+                    variant = configured(estimator, {name: value})
                     planned.append(_planned(variant, item, f"{label} {name}={value}", sweep, search))
     reader.require_distinct("methods", (method.info.label for method in planned))
     return planned
