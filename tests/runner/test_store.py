@@ -24,7 +24,7 @@ def test_every_format_opens_whole(tmp_path, version):
     value = mlbench.create_metric("average_precision")(arrays["truth"], arrays["scores"])
     assert value == pytest.approx(expected["average_precision"][0])
     assert len(record.trials) == 2 and record.chosen and record.realised_noise
-    assert len(results.objective_history(cell)) == 2
+    assert results.objective_history(cell)["scores"][-1] == pytest.approx(13.106639)
 
 
 def test_a_newer_format_is_refused_and_left_alone(tmp_path):
