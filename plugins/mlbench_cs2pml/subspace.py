@@ -124,7 +124,7 @@ def learn_graphs(X: Matrix, Yp: Array, tol: float) -> Iterator[tuple[Graph, list
     M = C.first_round()
     history = [inner(C.Xg @ M, C.PXg @ M)]
     rounds, gain = _rounds(C, C.second_round(M)), np.inf
-    for slack in (np.clip((C.r / 20) ** 2, _REFINED, 10), _REFINED):
+    for slack in (np.clip((C.r / 20) ** 2, _REFINED, 30), _REFINED):
         while gain > max(slack * tol**2, 1e-8) * history[-1] and len(history) < _MAX_ROUNDS:
             affinity, objective, gain = next(rounds)
             history.append(objective)

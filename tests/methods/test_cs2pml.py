@@ -89,7 +89,7 @@ def test_corners_and_a_sample_of_the_grid_match_the_transcription(case, method):
     grid = CORNERS + list(ParameterSampler(CS2PML.search_space, 6, random_state=len(case)))
     for params, model in zip(grid, method().fit_candidates(X, Y, grid), strict=True):
         Q = model.alpha * A + oracle.smoothness(X, model.lam, model.delta, kernel=method is KernelCS2PML)
-        mu = min(0.3, model.eta**0.5 / 3)
+        mu = min(0.3, model.eta**0.5 / 3) * (1 + model.alpha) ** 0.5  # no fixed mu serves the whole grid
         expected = oracle.admm(Q, signs(Y), model.theta, model.eta, mu, tol=1e-7, max_steps=15_000)
         scores = model.transduction_scores_
         ours, theirs = (oracle.objective(F, Q, signs(Y), model.theta, model.eta) for F in (scores, expected))
