@@ -53,12 +53,12 @@ class Affinity:
         self.scales = b, u
         return np.vstack([b * BV, b * BtV + u * UV])
 
-    def __matmul__(self, V: Array) -> Array:
-        """[[P, gB], [gB', gU]] V: the weights of Eq. 15."""
+    def halves(self, V: Array) -> tuple[Array, Array]:
+        """The weights of Eq. 15, [[P, gB], [gB', gU]], times [Vp; 0] and times [0; Vu]."""
         p = self.p
         b, u = (scale * p / max(len(V) - p, 1) for scale in self.scales)
         BV, BtV, UV = self._unscaled(V)
-        return np.vstack([self.P @ V[:p] + b * BV, b * BtV + u * UV])
+        return np.vstack([self.P @ V[:p], b * BtV]), np.vstack([b * BV, u * UV])
 
     def _unscaled(self, V: Array) -> tuple[Array, Array, Array]:
         (Ep, Eu), (Vp, Vu) = np.split(self.E, [self.p]), np.split(V, [self.p])
@@ -77,11 +77,10 @@ class Graph:
         E = weights.E[:, :_MODE_COLUMNS]
         directions = np.insert(E / np.linalg.norm(E, axis=1, keepdims=True).clip(1e-20), 0, 1, axis=1)
         k = directions.shape[1]
-        V = np.zeros((len(E), 2 * k), np.float32)
+        V = np.zeros((len(E), 2 * k))
         V[:p, :k], V[p:, k:] = directions[:p], directions[p:]
-        WV = weights @ V
+        WV = np.hstack(weights.halves(directions))
         self.degrees = WV[:, :1] + WV[:, k : k + 1]
-        V = V.astype(np.float64)
         DV = self.degrees * V
         sizes, basis = eigh(V.T @ DV)
         kept = sizes > 1e-6 * sizes[-1]
@@ -92,5 +91,6 @@ class Graph:
         self.modes = (DV @ (basis @ vectors[:, kept])).astype(np.float32)
 
     def remainder(self, F: Array) -> Array:
-        """The part of weights @ F that the modes miss."""
-        return self.weights @ F - self.modes @ (self.strengths[:, None] * (self.modes.T @ F)).astype(F.dtype)
+        """The part of the weights times F that the modes miss."""
+        caught = self.modes @ (self.strengths[:, None] * (self.modes.T @ F)).astype(F.dtype)
+        return np.add(*self.weights.halves(F)) - caught

@@ -124,7 +124,8 @@ def solve(smoother: Smoother, graph: Graph | None, Yp: Array, n: int, w: Weights
     slope = (level - Yp).clip(-w.theta / 2, w.theta / 2)
     state = np.vstack([metric * (level + slope / rho), np.tile(level - slope.sum(axis=0) / (mu * n), (n, 1))])
     anderson, history = Anderson(state, memory=4), []
-    anchor = remainder = earlier = np.zeros((n, q), np.float32)
+    zeros: Array = np.zeros((n, q), np.float32)
+    anchor = remainder = earlier = zeros  # F when the remainder was made; the remainder; Z a window ago
     offset = 0.0
     for count in range(1, MAX_STEPS + 1):
         S, T = state[:p] / metric, state[p:]
