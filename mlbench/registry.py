@@ -186,6 +186,11 @@ def construct(target: str, params: Mapping[str, Any]) -> Any:
         mistakes = [unknown("parameter", name, accepted) for name in params if name not in accepted]
         if mistakes:
             raise InputError("\n".join(mistakes))
+    required = [
+        name for name, p in accepted.items() if p.default is p.empty and p.kind is p.POSITIONAL_OR_KEYWORD
+    ]
+    if missing := [name for name in required if name not in params]:
+        raise InputError(f"needs a value for {', '.join(missing)}")
     return factory(**params)
 
 

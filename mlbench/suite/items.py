@@ -1,6 +1,7 @@
 """What the lists of a suite have in common: an item is a name, a table or, from Python, an object."""
 
 import inspect
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
@@ -52,7 +53,9 @@ class Reader:
             place = where or f"{kind}, entry {number}"
             if isinstance(value, str | PathLike):
                 is_path = kind == "datasets" and self._is_path(value)
-                value = {"path" if is_path else "class" if ":" in str(value) else "name": str(value)}
+                value = {
+                    "path" if is_path else "class" if _is_target(kind, str(value)) else "name": str(value)
+                }
             elif isinstance(value, int | float | list):
                 self.mistakes.add(place, f"must be a name or a table, not {value!r}")
                 continue
@@ -106,13 +109,20 @@ class Reader:
                 chosen += self.items(section, kind, [value], f"--{kind}")
             elif value.lower() in labels:
                 chosen.append(labels[value.lower()])
-            elif value.lower() in map(str.lower, installed().entries[kind]) or ":" in value:
+            elif value.lower() in map(str.lower, installed().entries[kind]) or (
+                kind != "datasets" and _is_target(kind, value)
+            ):
                 chosen += self.items(section, kind, [value], f"--{kind}")
             elif kind == "datasets" and Path(value).exists():
                 chosen += self.items(section, kind, [Path(value).resolve()], f"--{kind}")
             else:
                 self.mistakes.add(f"--{kind}", unknown("name", value, [*labels, *installed().entries[kind]]))
         return chosen
+
+
+def _is_target(kind: Kind, text: str) -> bool:
+    """Whether it reads as "module:Class" or "module.Class"."""
+    return text not in installed().entries[kind] and bool(re.fullmatch(r"[\w.]+[.:]\w+", text))
 
 
 def _is_nested(value: Any) -> bool:

@@ -1,6 +1,7 @@
 """The keys of a suite file and the values that they take."""
 
 from typing import Annotated, Any, Literal
+from unicodedata import category
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
@@ -29,9 +30,10 @@ def as_list(value: Any) -> list[Any]:
 
 
 def _one_line(text: str) -> str:
-    if not text.strip() or not text.isprintable() or len(text) > 200:
-        raise ValueError("must be one line of at most 200 characters")
-    return text.strip()
+    text = " ".join(text.split())
+    if not 0 < len(text) <= 200 or any(category(character) == "Cc" for character in text):
+        raise ValueError("must have 1 to 200 characters, and no control character")
+    return text
 
 
 Word = BeforeValidator(

@@ -28,7 +28,7 @@ def _parse(path: Path) -> dict[str, Any]:
     with reading(path):
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"it is over {MAX_BYTES:,} bytes, the limit for a suite file")
-        text = decode(path.read_bytes())
+        text = decode(path.read_bytes()).replace("\N{NO-BREAK SPACE}", " ")  # as pasted from a page
     try:
         return tomllib.loads(text)
     except RecursionError:
@@ -44,7 +44,7 @@ def _hint(line: str) -> str:
         r"\\": "write paths with / or in 'single quotes'",
         r"[“”‘’]": 'use straight quotes (")',
         r"=\s*\d+,\d": "write decimals with a point",
-        r"\b(True|False|TRUE|FALSE)\b": "write true and false in lower case",
+        r"=\s*(True|False|TRUE|FALSE)\b": "write true and false in lower case",
         r"=\s*\[?\s*(?!true|false)[A-Za-z]": 'put text in "quotes"',
         r"^[^=\[\]\"']+$": "start a line of free text with #",
     }

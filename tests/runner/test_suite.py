@@ -92,6 +92,8 @@ def test_all_mistakes_come_at_once_with_place_and_nearest_name(tmp_path):
         ({"protocol": {"repeats": 10**9}}, "the limit is"),
         ({"noise": [{"name": "candidates", "ratio": [0, 5, 1, 0]}]}, "decimals take a point"),
         ({"noise": [{"name": "candidates", "ratio": 1, "test": True}]}, "test labels stay clean"),
+        ({"noise": ["unlabeled"]}, "needs a value for rate"),
+        ({"methods": ["sklearn.svm.SVM"]}, "did you mean 'SV.'"),
         ({"threshold": {"k": 2}}, 'needs rule = "top-k"'),
     ],
 )
@@ -107,6 +109,7 @@ def test_a_mistake_is_named(change, message):
         CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
         CLEAN.encode("utf-16"),
+        CLEAN.replace(" =", "\u00a0="),
         ("# für Müller\n" + CLEAN).encode("cp1252"),
         CLEAN.replace("[[noise]]", "[noise]").replace('["synthetic-linear"]', '"Synthetic-Linear"'),
         CLEAN.replace("train_size", "Train-Size").replace("ridge", "Ridge").replace("methods", "METHODS"),
