@@ -2,6 +2,7 @@
 
 import multiprocessing
 import resource
+import signal
 import subprocess
 import sys
 import time
@@ -42,9 +43,15 @@ def measure(work: Callable[[], Any], repeats: int = 3, patience: float = 2.0) ->
     process = multiprocessing.get_context("fork").Process(target=timed)
     process.start()
     sender.close()
-    measurement = receiver.recv()
-    process.join()
-    return measurement
+    try:
+        return receiver.recv()
+    except EOFError:
+        process.join()
+        raise (
+            TimeoutError if process.exitcode == -signal.SIGPROF else RuntimeError("the work failed")
+        ) from None
+    finally:
+        process.join()
 
 
 def beside(ours: Measurement, baseline: Measurement) -> dict[str, Any]:

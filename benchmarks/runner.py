@@ -142,6 +142,12 @@ def quickstart(interface):
     return {"mlbench s": timing.wall, "peak MB": round(timing.peak_mb)}
 
 
+def paper():
+    changes = {"noise": 1, "repeats": 1, "tuning": "none"}
+    timing = measure(partial(fresh_run, "command line", suite="cs2pml-paper", jobs=2, **changes), repeats=1)
+    return {"mlbench s": timing.wall, "peak MB": round(timing.peak_mb)}
+
+
 def two_workers():
     real = {"suite": "cs2pml-ablation", "datasets": "arts,health,yeast,enron", "repeats": 2, "budget": 4}
     one, two = (
@@ -156,5 +162,6 @@ def jobs():
     yield "2,000 cells, all cached", partial(compared, lambda tool: tool(2000)[1].wall)
     yield "each further cell of 20,000", large
     yield "tuned CS2PML fits, --jobs 2 beside --jobs 1", two_workers
+    yield "cs2pml-paper, untuned, one repeat and level, two workers", paper
     for interface in ("command line", "Python"):
         yield f"quickstart, {interface}", partial(quickstart, interface)

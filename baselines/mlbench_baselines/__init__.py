@@ -18,10 +18,8 @@ _METHODS = {
         ("frakel", "frakel:FRAkEL", "Random k-labelsets behind a ridge gate"),
         ("mlknn", "mlknn:MLkNN", "Bayesian vote of the nearest neighbours"),
     ],
-    Fidelity.PAPER: [
-        ("schirn", "schirn:Schirn", "Sparse false labels under a high-rank prediction"),
-    ],
     Fidelity.RECONSTRUCTED: [
+        ("schirn", "schirn:Schirn", "Sparse false labels under a high-rank prediction"),
         ("pml-lrs", "pml_lrs:PMLLRS", "Low-rank true labels plus sparse false ones"),
         ("mltsvm", "mltsvm:MLTSVM", "One twin-SVM plane per label"),
         ("hnoml", "hnoml:HNOML", "Label enrichment with row-sparse losses against noise"),

@@ -45,7 +45,7 @@ class Schirn(PreparedMethod[_Problem]):
         "alpha": [0.1, 0.5, 1.0, 1.5, 2.0],
         "beta": [0.01, 0.05, 0.1],
     }
-    fidelity = Fidelity.PAPER
+    fidelity = Fidelity.RECONSTRUCTED
     defaults = "ours"
     threshold = 0.5
     citation = """@misc{si2025schirn,
