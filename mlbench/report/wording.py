@@ -189,4 +189,5 @@ def _tally(rejected: Sequence[Comparison], control: str | None) -> list[str]:
             if named
             else f"never significantly {side} than another method"
         )
-    return [f"By Holm's test, the control {control} is {sentences[0]}.", f"It is {sentences[1]}."]
+    test = "Holm's test" if any(len(each.methods) > 2 for each in served) else "the sign test"
+    return [f"By {test}, the control {control} is {sentences[0]}.", f"It is {sentences[1]}."]
