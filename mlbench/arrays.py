@@ -33,4 +33,4 @@ def compact(X: Matrix, max_density: float = 0.1) -> Matrix:
 
 def labelled_rows(Y: Array) -> Array:
     """A mask of the rows that have at least one known label."""
-    return ~np.isnan(Y).all(axis=1)
+    return np.logical_not(np.isnan(Y).all(axis=1))

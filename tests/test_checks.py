@@ -222,7 +222,7 @@ def test_estimators_that_are_no_methods_pass(estimator):
         (["ridge", "seedin"], "did you mean 'seeding'"),
         (["my_method.py"], "as in my_method.py:MyMethod"),
         (["nowhere:Mine"], "cannot import 'nowhere'"),
-        (["sklearn.pipeline:Pipeline"], "with its default parameters"),
+        (["sklearn.pipeline:Pipeline"], "needs a value for steps"),
         (["collections:Counter"], "has no fit"),
     ],
 )

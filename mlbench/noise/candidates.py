@@ -3,7 +3,7 @@
 import numpy as np
 from sklearn.preprocessing import scale
 
-from mlbench.arrays import Array, dense
+from mlbench.arrays import Array, dense, labelled_rows
 from mlbench.errors import InputError
 from mlbench.noise import NoiseModel, TrainingData, round_at_random, share
 from mlbench.params import NON_NEGATIVE, SHARE, check_params, one_of, optional
@@ -66,5 +66,5 @@ class Candidates(NoiseModel):
         if self.ratio is not None:
             return {"false labels per true label": share(added, before.Y == 1)}
         if self.count is not None:
-            return {"false labels per row": share(added, ~np.isnan(before.Y).all(axis=1))}
+            return {"false labels per row": share(added, labelled_rows(before.Y))}
         return {"share of 0s flipped": share(added, before.Y == 0)}
