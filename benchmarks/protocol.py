@@ -30,7 +30,7 @@ def row(work):
         work(Rows(data.X, data.Y, data.Y, None))
 
     timings = {name: measure(partial(discarding, _load(name))) for name in DATASETS}
-    cells = {f"{name} ms": f"{1000 * timing.seconds:.1f}" for name, timing in timings.items()}
+    cells = {f"{name} ms": round(1000 * timing.seconds) for name, timing in timings.items()}
     return cells | {"peak MB": round(max(timing.peak_mb for timing in timings.values()))}
 
 

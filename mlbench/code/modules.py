@@ -1,6 +1,7 @@
 """Follows imports from a module to all the source that it may run."""
 
 import ast
+import os
 import site
 import sys
 import sysconfig
@@ -21,8 +22,9 @@ _PLUMBING = {"cloudpickle", "filelock", "pluggy", "psutil", "pydantic", "pydanti
 _RELEASED = {"numpy": "numpy", "scipy": "scipy", "sklearn": "scikit-learn", "pandas": "pandas"}
 _RELEASED |= {"iterstrat": "iterative-stratification"}
 _LIBRARY_FOLDERS = tuple(
-    str(Path(folder).resolve())
+    os.path.join(spelling, "")
     for folder in [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
+    for spelling in (folder, os.path.realpath(folder))
 )
 
 
@@ -59,10 +61,11 @@ _distributions = cache(packages_distributions)
 
 
 @cache
-def _in_library(name: str, path: Path) -> bool:
+def _in_library(name: str, file: str) -> bool:
     """In Python's own folders, or installed elsewhere, as by `pip --target` or a cluster's module system."""
-    if any(path.resolve().is_relative_to(folder) for folder in _LIBRARY_FOLDERS):
+    if file.startswith(_LIBRARY_FOLDERS) or os.path.realpath(file).startswith(_LIBRARY_FOLDERS):
         return True
+    path = Path(file)
     roots = path.parents[name.count(".") + (path.stem == "__init__") :]
     return bool(roots) and any(roots[0].glob("*.dist-info")) and name.split(".")[0] in _distributions()
 
@@ -72,7 +75,7 @@ def is_users(name: str, path: str | Path) -> bool:
     return (
         name.split(".")[0] not in plugin_packages()
         and name != "__main__"
-        and not _in_library(name, Path(path))
+        and not _in_library(name, str(path))
     )
 
 

@@ -36,10 +36,10 @@ def _precision(trace: float, ridge: float) -> type[np.floating]:
 
 
 def linear_ridge(X: Matrix, weights: Array, delta: float) -> Regress:
-    """The coefficients are W (d x q). Factorises on the shorter side of X."""
+    """The coefficients are W (d x q). For X that is wide or nearly square, the dual costs less."""
     n, d = X.shape
     squares, shares = row_norms(X, squared=True), weights.ravel() / weights.sum()
-    if d > n:
+    if d > 0.75 * n:
         dual = kernel_ridge(X, weights, delta, inner_products, squares.sum(), "use fewer rows or features")
         return lambda T: (fit := dual(T))._replace(coef=X.T @ fit.coef)
     precision = _precision(squares @ weights.ravel(), delta)
