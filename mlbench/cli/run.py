@@ -53,6 +53,7 @@ def run(
     jobs: Annotated[
         int | None, _option("Worker processes; one per core unless set.", "N", "--jobs", "-j")
     ] = None,
+    threads: Annotated[int | None, _option("BLAS threads of each worker; 1 unless set.", "N")] = None,
     timeout: Annotated[float | None, _option("Stop a cell after S seconds.", "S")] = None,
     memory: Annotated[float | None, _option("Stop a cell whose worker holds more memory.", "GB")] = None,
     shard: Annotated[str | None, _option("Only part I of N, counted from 1.", "I/N")] = None,
@@ -78,6 +79,7 @@ def run(
                 tuning=tuning,
                 budget=budget,
                 jobs=jobs,
+                threads=threads,
                 timeout=timeout,
                 memory=memory,
                 shard=shard,

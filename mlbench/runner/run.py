@@ -30,7 +30,7 @@ from mlbench.suite.schema import as_list
 from mlbench.suite.source import Suite
 
 _FAILURES_SHOWN = 10
-_RULES = {"jobs": COUNT, "first_folds": COUNT, "timeout": POSITIVE, "memory": POSITIVE}
+_RULES = {"jobs": COUNT, "threads": COUNT, "first_folds": COUNT, "timeout": POSITIVE, "memory": POSITIVE}
 
 
 def run(
@@ -46,6 +46,7 @@ def run(
     tuning: str | None = None,
     budget: int | None = None,
     jobs: int | None = None,
+    threads: int | None = None,
     timeout: float | None = None,
     memory: float | None = None,
     shard: str | None = None,
@@ -59,7 +60,13 @@ def run(
     `datasets` to `budget` narrow or change the suite; `datasets` and `methods` may hold live objects. The
     rest are the options of `mlbench run`. A failed cell raises nothing: see `Results.frame`.
     """
-    options = {"jobs": jobs, "first_folds": first_folds, "timeout": timeout, "memory": memory}
+    options = {
+        "jobs": jobs,
+        "threads": threads,
+        "first_folds": first_folds,
+        "timeout": timeout,
+        "memory": memory,
+    }
     check_values(options, {name: optional(rule) for name, rule in _RULES.items()})
     if debug and (timeout or memory or scheduler):
         raise InputError(
@@ -98,15 +105,16 @@ def run(
         _announce(console, plan, cells, agenda)
         _begin(plan, cells, agenda, store)
 
-        workers = jobs or cpu_count()
+        limits = Limits(threads or 1, timeout, memory)
         if debug:
-            outcomes = local.in_this_process(plan, agenda.jobs)
+            outcomes = local.in_this_process(plan, agenda.jobs, limits.threads)
         elif client:
             console.print(f"The cluster has {len(client.nthreads())} workers now; cells wait for free ones.")
-            outcomes = cluster.on_cluster(client, plan, agenda.jobs, Limits(1, timeout, memory))
+            outcomes = cluster.on_cluster(client, plan, agenda.jobs, limits)
         else:
-            limits = Limits(local.threads_per_worker(workers), timeout, memory)
-            outcomes = local.in_workers(plan, agenda.jobs, workers, limits)
+            outcomes = local.in_workers(
+                plan, agenda.jobs, jobs or max(cpu_count() // limits.threads, 1), limits
+            )
         if agenda.jobs:
             _collect(outcomes, plan, agenda, store, console)
         return write_report(store, plan.manifest, None if part else agenda.records)

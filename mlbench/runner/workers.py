@@ -19,7 +19,7 @@ from mlbench.runner.cell import Job, Outcome, Setup
 from mlbench.runner.child import STARTED
 from mlbench.store.records import Record
 
-THREAD_VARIABLES = ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"]
+_THREAD_VARIABLES = ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"]
 _KEPT_OUTPUT = 10_000  # bytes from the end of what a cell prints
 _MAX_LOG = 50e6  # bytes; a longer log starts over
 _KEPT_DATA = 250e6  # bytes of other datasets that a worker holds on to
@@ -27,7 +27,7 @@ _KEPT_DATA = 250e6  # bytes of other datasets that a worker holds on to
 
 @dataclass(frozen=True)
 class Limits:
-    threads: int = 1
+    threads: int = 1  # of BLAS; their number changes the rounding, so it never follows from the workers'
     timeout: float | None = None  # seconds for a cell, tuning included
     memory: float | None = None  # GB of resident memory for a worker and what it starts
 
@@ -42,7 +42,7 @@ class Worker:
         self.verdict: Record | None = None
         self.lock, self.stopped = threading.Lock(), threading.Event()
         self.log = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115 (lives as long as the worker)
-        environment = os.environ | dict.fromkeys(THREAD_VARIABLES, str(limits.threads))
+        environment = os.environ | dict.fromkeys(_THREAD_VARIABLES, str(limits.threads))
         environment["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, sys.path))
         options: dict[str, Any] = {"stdin": subprocess.PIPE, "start_new_session": True}
         command = [sys.executable, "-u", "-P", "-m", "mlbench.runner.child"]

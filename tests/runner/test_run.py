@@ -31,6 +31,10 @@ def test_results_depend_neither_on_the_workers_nor_on_the_order_of_the_suite(tmp
         '"rglc"',
         '"glocal"',
         faulty("noisy", "self.weights_ += np.random.rand(Y.shape[1])"),
+        faulty(
+            "alone",
+            "import threadpoolctl as t; assert {p['num_threads'] for p in t.threadpool_info()} == {1}",
+        ),
     ]
     datasets = ['"synthetic-text"', '"digits-segments"']
     for jobs, step in [(1, 1), (2, -1)]:
