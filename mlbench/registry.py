@@ -141,6 +141,10 @@ class Registry:
             f"plugin {plugin.name!r}: {problem}" for plugin in self.plugins for problem in plugin.problems
         ]
 
+    def has(self, kind: Kind, name: str) -> bool:
+        """Whether that name is registered, in any letter case."""
+        return name.lower() in map(str.lower, self.entries[kind])
+
     def find(self, kind: Kind, name: str) -> Entry:
         """The entry of that name. Letter case matters only where two names differ in nothing else."""
         entries = self.entries[kind]

@@ -12,6 +12,7 @@ from mlbench.numerics.linalg import gram_spectrum, squared_norm
 from mlbench.numerics.prox import shrink_singular_values, soft_threshold
 from mlbench.params import COUNT, NON_NEGATIVE
 from mlbench.staged import StagedMethod, Stages
+from mlbench_baselines._base import AT_LEAST_HALF
 
 
 class PMLLRS(StagedMethod):
@@ -36,7 +37,7 @@ class PMLLRS(StagedMethod):
 }"""
     fidelity = Fidelity.RECONSTRUCTED
     defaults = "authors"
-    threshold = 0.5
+    threshold = AT_LEAST_HALF
 
     def __init__(
         self,
@@ -61,9 +62,6 @@ class PMLLRS(StagedMethod):
 
     def decision_function(self, X: Matrix) -> Array:
         return self.check_rows(X) @ self.coef_
-
-    def decide(self, scores: Array) -> Array:
-        return (scores >= self.threshold).astype(int)
 
 
 def _decompose(X: Matrix) -> tuple[Array, Array, Array]:

@@ -83,7 +83,7 @@ def load_dataset(
         return replace(data, name=data.name or "data").validated()
 
     location, registry = path(source) or Path(), installed()
-    known = isinstance(source, str) and source.strip().lower() in map(str.lower, registry.entries["datasets"])
+    known = isinstance(source, str) and registry.has("datasets", source.strip())
     if known or not (os.path.exists(location) or location.suffix or os.path.dirname(source)) or source == "":
         entry = registry.find("datasets", str(source))
         options.allow(f"the registered dataset {entry.name!r} (for a file of that name, write ./{source})")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mlbench.arrays import Array
+from mlbench.arrays import Array, labelled_rows
 from mlbench.metrics import MeanMetric
 
 
@@ -23,7 +23,7 @@ class SubsetAccuracy(MeanMetric):
     higher_is_better = True
 
     def values(self, Y: Array, output: Array) -> Array:
-        return np.where(np.isnan(Y).all(axis=1), np.nan, ~_wrong(Y, output).any(axis=1))
+        return np.where(labelled_rows(Y), ~_wrong(Y, output).any(axis=1), np.nan)
 
 
 class MicroF1(MeanMetric):

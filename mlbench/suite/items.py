@@ -75,7 +75,7 @@ class Reader:
         return found
 
     def _is_path(self, value: str | PathLike[str]) -> bool:
-        if str(value).lower() in map(str.lower, installed().entries["datasets"]):
+        if installed().has("datasets", str(value)):
             return False
         return bool(Path(value).suffix) or len(Path(value).parts) > 1 or (self.folder / value).exists()
 
@@ -109,9 +109,7 @@ class Reader:
                 chosen += self.items(section, kind, [value], f"--{kind}")
             elif value.lower() in labels:
                 chosen.append(labels[value.lower()])
-            elif value.lower() in map(str.lower, installed().entries[kind]) or (
-                kind != "datasets" and _is_target(kind, value)
-            ):
+            elif installed().has(kind, value) or (kind != "datasets" and _is_target(kind, value)):
                 chosen += self.items(section, kind, [value], f"--{kind}")
             elif kind == "datasets" and Path(value).exists():
                 chosen += self.items(section, kind, [Path(value).resolve()], f"--{kind}")
