@@ -22,11 +22,22 @@ def shrink_singular_values(A: Array, t: float) -> tuple[Array, float]:
         return shrunk.T, size
     if np.linalg.norm(A) <= t:
         return np.zeros_like(A), 0.0
-    wide = A.astype(np.float64, copy=False)  # the Gram matrix squares the condition number
-    w, E = np.linalg.eigh(wide.T @ wide)
+    w, E = np.linalg.eigh(_gram(A, t))
     values, E = np.sqrt(w[w > t * t]), E[:, w > t * t].astype(A.dtype)
     scaled = E * (1 - t / values).astype(A.dtype)
     return np.linalg.multi_dot([A, scaled, E.T]), float((values - t).sum())
+
+
+def _gram(A: Array, t: float) -> Array:
+    """A'A in float64. As it squares the condition number, float32 serves only if the rows vary little."""
+    if A.dtype == np.float32:
+        mean = np.full(len(A), 1 / len(A), A.dtype) @ A
+        centred = A - mean
+        if np.linalg.norm(centred) < 1000 * t:  # the result is then off by less than 1e-4 of this norm
+            shift = np.outer(mean, np.ones(len(A), A.dtype) @ centred + len(A) / 2 * mean.astype(np.float64))
+            return centred.T @ centred + shift + shift.T
+    wide = A.astype(np.float64, copy=False)
+    return wide.T @ wide
 
 
 def nuclear_norm(A: Array) -> float:

@@ -1,13 +1,16 @@
 """The label-level graph over all rows, labelled ones first. No block of it is ever stored."""
 
+from typing import TypeAlias
+
 import numpy as np
 from scipy import sparse
 from scipy.linalg import eigh
 
 from mlbench.arrays import Array
-from mlbench_cs2pml.tiles import cross_products, square_product
+from mlbench_cs2pml.tiles import block_products, square_product
 
-_MODE_COLUMNS = 48  # of E, among which the graph's modes are sought
+Scales: TypeAlias = tuple[float, float]  # of B and U
+_MODE_COLUMNS = 47  # of E, among which the graph's modes are sought
 
 
 def inner(A: Array, B: Array) -> float:
@@ -25,44 +28,32 @@ class LabelSimilarity:
         )
         self.groups = sparse.csr_array((np.ones(len(Yp), np.float32), (group.ravel(), np.arange(len(Yp)))))
         counts = counts[:, None].astype(np.float32)
-        self.L = Yp[first] / np.sqrt(square_product(Yp[first], counts))
-        self.norm = inner(counts * self.L, square_product(self.L, counts * self.L)) ** 0.5
+        self.p, self.L = len(Yp), Yp[first]
+        # Rows with few candidates agree on most labels, so that none of their products is negative.
+        self._low_rank = 4 * (Yp > 0).sum(axis=1).max() <= Yp.shape[1]
+        self.L = self.L / np.sqrt(self.between_groups(counts))
+        self.norm = inner(counts * self.L, self.between_groups(counts * self.L)) ** 0.5
+
+    def between_groups(self, V: Array) -> Array:
+        """max(0, L L') V."""
+        return self.L @ (self.L.T @ V) if self._low_rank else square_product(self.L, V)
 
     def __matmul__(self, V: Array) -> Array:
-        return self.groups.T @ square_product(self.L, self.groups @ V)
+        return self.groups.T @ self.between_groups(self.groups @ V)
 
 
 class Affinity:
-    """P, with the blocks B and U of an embedding E: its rectified products, rescaled to their bounds."""
+    """P, with the blocks B and U: the rectified products of an embedding's rows, times their `scales`."""
 
-    def __init__(self, P: LabelSimilarity, E: Array) -> None:
-        self.P, self.E, self.p = P, E, P.groups.shape[1]
-        self.scales = (0.0, 0.0)
-
-    def calibrate(self, V: Array) -> Array:
-        """Find the scales of B and U, and return [[0, B], [B', U]] V. The first columns of V must be E.
-
-        The norms come free with the product, as |max(0, A B')|^2 = tr(A' max(0, A B') B).
-        """
-        p, r = self.p, self.E.shape[1]
-        ratio = (len(V) - p) / p
-        BV, BtV, UV = self._unscaled(V)
-        norms = inner(self.E[:p], BV[:, :r]) ** 0.5, inner(self.E[p:], UV[:, :r]) ** 0.5
-        b = ratio**0.5 * self.P.norm / norms[0] if norms[0] else 0.0
-        u = ratio * self.P.norm / norms[1] if norms[1] else 0.0
-        self.scales = b, u
-        return np.vstack([b * BV, b * BtV + u * UV])
+    def __init__(self, P: LabelSimilarity, E: Array, scales: Scales = (0, 0)) -> None:
+        self.P, self.E, self.scales, self.p = P, E, scales, P.p
 
     def halves(self, V: Array) -> tuple[Array, Array]:
         """The weights of Eq. 15, [[P, gB], [gB', gU]], times [Vp; 0] and times [0; Vu]."""
         p = self.p
         b, u = (scale * p / max(len(V) - p, 1) for scale in self.scales)
-        BV, BtV, UV = self._unscaled(V)
+        BV, BtV, UV = block_products(self.E, V, p)
         return np.vstack([self.P @ V[:p], b * BtV]), np.vstack([b * BV, u * UV])
-
-    def _unscaled(self, V: Array) -> tuple[Array, Array, Array]:
-        (Ep, Eu), (Vp, Vu) = np.split(self.E, [self.p]), np.split(V, [self.p])
-        return *cross_products(Ep, Eu, Vp, Vu), square_product(Eu, Vu)
 
 
 class Graph:

@@ -8,11 +8,12 @@ from collections.abc import Callable
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
+from scipy.linalg import cho_factor
 from scipy.linalg.lapack import dpotri
 from sklearn.utils.extmath import row_norms
 
 from mlbench.arrays import Array, Matrix
+from mlbench.numerics.cholesky import Cholesky
 from mlbench.numerics.least_squares import LeastSquares
 from mlbench.numerics.memory import require_memory
 from mlbench.numerics.neighbours import inner_products
@@ -80,13 +81,13 @@ def kernel_ridge(
         stop = start + _ROWS
         K[start:stop, :stop] = kernel(X[start:stop], X[:stop])
     K[np.diag_indices(n)] += ridge.ravel()
-    factor = cho_factor(K.T, overwrite_a=True, check_finite=False)
-    pull = cho_solve(factor, np.ones((n, 1), precision), check_finite=False)
+    factor = Cholesky(K)
+    pull = factor.solve(np.ones((n, 1)))
 
     def regress(T: Array) -> Regression:
-        G = cho_solve(factor, T.astype(precision), check_finite=False)
+        G = factor.solve(T)
         intercept = G.sum(axis=0) / pull.sum()
-        G = np.ascontiguousarray(G - pull * intercept)
+        G -= pull * intercept
         return Regression((T - ridge * G).astype(T.dtype), G, intercept)
 
     return regress

@@ -24,6 +24,7 @@ from mlbench_cs2pml.smoother import Smoother
 MAX_STEPS = 2000
 _RELAXATION = 1.8, 1.4  # of the updates for V and for Z
 _WINDOW = 8  # steps over which the movement of Z is judged
+_MOST_LEAK = 0.2  # the largest share of a change in F that comes back through the remainder
 _FAINT = 2e-3  # scores that vary less than this from row to row are found to an absolute accuracy
 
 
@@ -123,10 +124,10 @@ def solve(smoother: Smoother, graph: Graph | None, Yp: Array, n: int, w: Weights
     level = best_constant(Yp, n, w)
     slope = (level - Yp).clip(-w.theta / 2, w.theta / 2)
     state = np.vstack([metric * (level + slope / rho), np.tile(level - slope.sum(axis=0) / (mu * n), (n, 1))])
-    anderson, history = Anderson(state, memory=4), []
+    anderson, history = Anderson(state, memory=3), []
     zeros: Array = np.zeros((n, q), np.float32)
     anchor = remainder = earlier = zeros  # F when the remainder was made; the remainder; Z a window ago
-    offset = 0.0
+    offset, leak = 0.0, _MOST_LEAK  # the remainder's size beside the graph's diagonal
     for count in range(1, MAX_STEPS + 1):
         S, T = state[:p] / metric, state[p:]
         V = S - ((S - Yp) / (1 + rho)).clip(-bound, bound)
@@ -148,15 +149,18 @@ def solve(smoother: Smoother, graph: Graph | None, Yp: Array, n: int, w: Weights
         if count % _WINDOW == 0:  # the multiplier can creep on for long after Z has settled
             error, earlier = min(error, max(2 * _norm(Z - earlier) / spread, error / 30)), Z
         stale = min(10 * w.graph_influence, 1) * _norm(varying - anchor) / spread
-        if graph and stale > 5 * tol and error <= max(3 * tol, stale / 100):
-            anchor, remainder = varying, w.alpha * graph.remainder(varying)
-            offset = float(np.vdot(anchor, remainder))
-            anderson.forget()
-        elif error <= tol:
+        outdated = graph is not None and leak * stale > tol
+        if error <= tol and not outdated:
             break
         step[:p] *= metric * _RELAXATION[0]
         step[p:] *= _RELAXATION[1]
         state = anderson.advance(state, step)
+        if graph and outdated and error <= max(3 * tol, stale / 10):
+            fresh = w.alpha * graph.remainder(varying)
+            moved = w.alpha * _norm(graph.degrees * (varying - anchor))
+            leak = min(_norm(fresh - remainder) / (moved or 1), _MOST_LEAK)
+            anchor, remainder, offset = varying, fresh, float(np.vdot(varying, fresh))
+            anderson.shift()
     else:
         warnings.warn(f"CS2PML did not converge in {MAX_STEPS} steps", ConvergenceWarning, stacklevel=2)
     return Solution(Z.astype(np.float64), coef, intercept + level, history)

@@ -5,19 +5,21 @@ eigenvectors by subspace steps with momentum, one for each update of B and U.
 """
 
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 from scipy.linalg import eigh, qr
 
 from mlbench.arrays import Array, Matrix, dense
 from mlbench.numerics.linalg import nearest_orthonormal
-from mlbench_cs2pml.graph import Affinity, Graph, LabelSimilarity, inner
-from mlbench_cs2pml.tiles import square_product
+from mlbench_cs2pml.graph import Affinity, Graph, LabelSimilarity, Scales, inner
+from mlbench_cs2pml.tiles import LANES, block_products, sparse_forms
 
 _MAX_ROUNDS = 500
 _STRETCH = 1.3  # of a subspace step; with momentum, 4/3 is the limit of stability
 _REFINED = 1 / 40  # the relative gain at which the rounds end, in units of tol^2
-_GUARDS = 6  # columns beside M that track C's most negative eigenvalues
+_GUARDS = 5  # the fewest columns beside M that track C's most negative eigenvalues
 
 
 class Scatter:
@@ -25,22 +27,45 @@ class Scatter:
 
     def __init__(self, X: Matrix, P: LabelSimilarity, r: int) -> None:
         self.X, self.P, self.r = (X / (abs(X).max() or 1)).astype(np.float32), P, r
-        sums = dense(P.groups @ self.X[: P.groups.shape[1]])
+        self.columns = r + _GUARDS + -(r + _GUARDS) % LANES  # of M and the guard
+        sums = dense(P.groups @ self.X[: P.p])
         self.Xg = sums - np.outer(P.groups.sum(axis=1), self.X.mean(axis=0))  # Xc, summed over each group
-        self.PXg = square_product(P.L, self.Xg)
+        self.PXg = P.between_groups(self.Xg)
 
-    def apply(self, V: Array) -> tuple[Affinity, Array]:
-        """B and U for M = the first r columns of V, and then C V."""
-        XV = _centred(self.X @ V)
-        affinity = Affinity(self.P, np.ascontiguousarray(XV[:, : self.r]))
-        return affinity, self.X.T @ _centred(affinity.calibrate(XV)) + self.Xg.T @ (self.PXg @ V)
+    @cached_property
+    def fixed(self) -> Array:
+        """The part of C that comes from P."""
+        return self.Xg.T @ self.PXg
+
+    def embed(self, V: Array) -> Array:
+        """Xc V."""
+        return _centred(self.X @ V)
+
+    def apply(self, V: Array) -> tuple[Scales, Array]:
+        """The scales of B and U for M = the first r columns of V, and then C V.
+
+        The norms come free with the product, as |max(0, A B')|^2 = tr(A' max(0, A B') B).
+        """
+        XV, p, r = self.embed(V), self.P.p, self.r
+        E = np.ascontiguousarray(XV[:, :r])
+        BV, BtV, UV = block_products(E, XV, p)
+        b, u = self._scales(inner(E[:p], BV[:, :r]), inner(E[p:], UV[:, :r]))
+        SV = np.vstack([b * BV, b * BtV + u * UV])
+        return (b, u), self.X.T @ _centred(SV) + self.Xg.T @ (self.PXg @ V)
+
+    def _scales(self, B_square: float, U_square: float) -> Scales:
+        """The factors that take blocks with these squared norms to their bounds."""
+        ratio = self.X.shape[0] / self.P.p - 1
+        b = (ratio / B_square) ** 0.5 if B_square else 0.0
+        u = ratio / U_square**0.5 if U_square else 0.0
+        return b * self.P.norm, u * self.P.norm
 
     def first_round(self) -> Array:
         """M when B = U = 0: the top eigenvectors of Xg' P Xg, from its shorter side."""
         if self.Xg.shape[1] <= len(self.Xg):
-            return _top_eigenvectors(self.Xg.T @ self.PXg, self.r)
+            return _top_eigenvectors(self.fixed, self.r)
         Q, R = _qr(self.Xg.T)
-        M = Q @ _top_eigenvectors(R @ square_product(self.P.L, R.T.copy()), self.r)
+        M = Q @ _top_eigenvectors(R @ self.P.between_groups(R.T.copy()), self.r)
         return np.pad(M, [(0, 0), (0, self.r - M.shape[1])])
 
     def second_round(self, M: Array) -> Array:
@@ -49,14 +74,32 @@ class Scatter:
         There are several local maxima. This round decides which one the paper's iteration reaches, and a
         plain subspace step would be too rough to agree with it.
         """
+        if self.r == len(M):
+            return M
+        if 2 * self.r >= len(M):  # the sketch would be as large as C
+            V = qr(M, check_finite=False)[0]
+            return _top_eigenvectors(self.apply(V)[1] @ V.T, self.columns)
         principal = M
         for _ in range(5):
-            principal = _qr(self.X.T @ _centred(self.X @ principal))[0]
+            principal = _qr(self.X.T @ self.embed(principal))[0]
         V = _qr(np.hstack([M, principal]))[0]
         CV = self.apply(V)[1]
         values, vectors = _magnitudes(V.T @ CV)
         Q, R = _qr(CV @ vectors / np.sqrt(values))
-        return Q @ _top_eigenvectors(R @ R.T, self.r + _GUARDS)
+        return Q @ _top_eigenvectors(R @ R.T, self.columns)
+
+
+class SparseScatter(Scatter):
+    """For rows with far fewer entries than M has columns. All of C then costs less than C V would."""
+
+    def apply(self, V: Array) -> tuple[Scales, Array]:
+        M, p = V[:, : self.r], self.P.p
+        padded = sparse.hstack([self.X, np.ones((self.X.shape[0], 1), np.float32)], format="csr")
+        centring = np.vstack([np.eye(len(M), dtype=np.float32), -self.X.mean(axis=0)])  # Xc = padded centring
+        lifted = centring @ M
+        B, U = (centring.T @ form @ centring for form in sparse_forms(padded, lifted @ lifted.T, p))
+        b, u = self._scales(inner(M, B @ M), inner(M, U @ M))
+        return (b, u), (self.fixed + b * (B + B.T) + u * U) @ V
 
 
 def _centred(A: Array) -> Array:
@@ -68,7 +111,9 @@ def _qr(A: Array) -> tuple[Array, Array]:
 
 
 def _top_eigenvectors(C: Array, r: int) -> Array:
-    return eigh(C, subset_by_index=[max(len(C) - r, 0), len(C) - 1], check_finite=False)[1][:, ::-1]
+    if 8 * r > len(C):  # finding them all is then quicker
+        return eigh(C, driver="evd", check_finite=False)[1][:, ::-1][:, :r].copy()
+    return eigh(C, subset_by_index=[len(C) - r, len(C) - 1], check_finite=False)[1][:, ::-1]
 
 
 def _magnitudes(A: Array) -> tuple[Array, Array]:
@@ -92,20 +137,20 @@ def _ascent(M: Array, CM: Array, guard: Array, Cguard: Array) -> tuple[Array, fl
     return step @ rotation.T, inner(gradient, step)
 
 
-def _rounds(C: Scatter, V: Array) -> Iterator[tuple[Affinity, float, float]]:
-    """Without end, from V = [M, guard]: B and U, the objective, and the gain that the next round promises."""
+def _rounds(C: Scatter, V: Array) -> Iterator[tuple[Array, Scales, float, float]]:
+    """Without end, from V = [M, guard]: the next M, the last scales and objective, and the gain expected."""
     M, guard = np.hsplit(V, [C.r])
     stepped, last, streak, stretch = M, 0.0, 0, _STRETCH
     while True:
-        affinity, CV = C.apply(np.hstack([M, guard]))
+        scales, CV = C.apply(np.hstack([M, guard]))
         CM, Cguard = np.hsplit(CV, [C.r])
         step, gain = _ascent(M, CM, guard, Cguard)
         objective = inner(M, CM)
-        yield affinity, objective, gain
         if objective < (1 - 1e-6) * last:  # overshot, by more than rounding
             streak, stretch = 0, 0.7 * stretch
         stepped, previous = nearest_orthonormal(M + stretch * step), stepped
-        M = nearest_orthonormal(stepped + streak / (streak + 3) * (stepped - previous))
+        M = nearest_orthonormal(stepped + streak / (streak + 3) * (stepped - previous)) if streak else stepped
+        yield M, scales, objective, gain
         guard = _qr(Cguard - M @ (M.T @ Cguard))[0]
         last, streak = objective, streak + 1
 
@@ -120,12 +165,14 @@ def learn_graphs(X: Matrix, Yp: Array, tol: float) -> Iterator[tuple[Graph, list
     if len(Yp) == X.shape[0]:
         yield from [(Graph(Affinity(P, Yp)), [])] * 2
         return
-    C = Scatter(X, P, r=min(Yp.shape[1], X.shape[1]))
+    (n, d), r = X.shape, min(Yp.shape[1], X.shape[1])
+    very_sparse = sparse.issparse(X) and 8 * (X.nnz + n) < n * r and 2 * d < n
+    C = (SparseScatter if very_sparse else Scatter)(X, P, r)
     M = C.first_round()
     history = [inner(C.Xg @ M, C.PXg @ M)]
     rounds, gain = _rounds(C, C.second_round(M)), np.inf
-    for slack in (np.clip((C.r / 20) ** 2, _REFINED, 30), _REFINED):
+    for slack in (np.clip((C.r / 12) ** 2, _REFINED, 200), _REFINED):
         while gain > max(slack * tol**2, 1e-8) * history[-1] and len(history) < _MAX_ROUNDS:
-            affinity, objective, gain = next(rounds)
+            M, scales, objective, gain = next(rounds)
             history.append(objective)
-        yield Graph(affinity), history.copy()
+        yield Graph(Affinity(P, C.embed(M), scales)), history.copy()

@@ -14,7 +14,7 @@ from mlbench.errors import InputError
 from mlbench.numerics.anderson import Anderson
 from mlbench.numerics.kernels import gaussian_kernel, low_rank_map, mean_squared_distance
 from mlbench_cs2pml.method import CS2PML, GraphlessCS2PML, KernelCS2PML
-from mlbench_cs2pml.tiles import cross_products, square_product
+from mlbench_cs2pml.tiles import block_products, sparse_forms
 from tests.oracles import cs2pml as oracle
 from tests.support import CASES, average_precision, reference, with_unlabeled
 
@@ -107,6 +107,17 @@ def test_other_shapes_match_the_transcription(shape):
     X, Y = problem(**shape)
     model = CS2PML(tol=1e-3).fit(X, Y)
     assert distance(model.transduction_scores_, oracle.transduce(X, signs(Y))) < 0.01
+
+
+@pytest.mark.parametrize(("d", "q"), [(120, 50), (80, 50), (50, 60)])
+def test_very_sparse_rows_with_many_labels_match_the_transcription(d, q):
+    rng = np.random.default_rng(0)
+    X = (rng.random((400, d)) < 4 / d).astype(float)
+    signal = X @ rng.normal(size=(d, q)) + rng.normal(size=(400, q))
+    Y = (signal > np.quantile(signal, 0.95)).astype(float)
+    Y[160:] = np.nan
+    scores = CS2PML(alpha=1).fit(X, Y).transduction_scores_
+    assert distance(centred(scores), centred(oracle.transduce(X, signs(Y), alpha=1))) < 0.01
 
 
 def test_the_ablation_is_the_transcription_without_a_graph():
@@ -203,11 +214,21 @@ def test_the_low_rank_kernel_approaches_the_exact_one():
 
 @given(st.integers(0, 700), st.integers(0, 700), st.integers(1, 4))
 def test_tiles_equal_the_whole_product(m, n, r):
-    A, B, VA, VB = (np.random.default_rng(i).normal(size=(rows, r)) for i, rows in enumerate([m, n, m, n]))
-    down, across = cross_products(A, B, VA, VB)
-    np.testing.assert_allclose(down, (A @ B.T).clip(0) @ VB, atol=1e-9)
-    np.testing.assert_allclose(across, (B @ A.T).clip(0) @ VA, atol=1e-9)
-    np.testing.assert_allclose(square_product(A, VA), (A @ A.T).clip(0) @ VA, atol=1e-9)
+    E, V = np.random.default_rng(0).normal(size=(2, m + n, r))
+    T = (E @ E.T).clip(0)
+    expected = T[:m, m:] @ V[m:], T[m:, :m] @ V[:m], T[m:, m:] @ V[m:]
+    for product, whole in zip(block_products(E, V, m), expected, strict=True):
+        np.testing.assert_allclose(product, whole, atol=1e-9)
+
+
+@given(st.integers(1, 300), st.integers(1, 300))
+def test_strips_equal_the_whole_forms(m, n):
+    rng = np.random.default_rng(0)
+    X, M = rng.normal(size=(m + n, 6)) * (rng.random((m + n, 6)) < 0.3), rng.normal(size=(6, 4))
+    T = (X @ M @ M.T @ X.T).clip(0)
+    cross, lower = sparse_forms(sparse.csr_array(X), M @ M.T, m)
+    np.testing.assert_allclose(cross, X[:m].T @ T[:m, m:] @ X[m:], atol=1e-8)
+    np.testing.assert_allclose(lower, X[m:].T @ T[m:, m:] @ X[m:], atol=1e-8)
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
@@ -226,3 +247,12 @@ def test_anderson_solves_a_slow_linear_iteration():
     for _ in range(8):
         x = anderson.advance(x, rates * (1 - x))
     np.testing.assert_allclose(x, 1, atol=1e-4)
+
+
+def test_anderson_keeps_the_slopes_when_the_map_shifts():
+    rates, x = np.array([0.1, 0.4, 0.9]), np.zeros(3)
+    anderson = Anderson(x)
+    for _ in range(4):
+        x = anderson.advance(x, rates * (1 - x))
+    anderson.shift()
+    np.testing.assert_allclose(anderson.advance(x, rates * (2 - x)), 2, atol=1e-6)
