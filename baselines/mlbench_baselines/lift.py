@@ -11,7 +11,7 @@ from mlbench import Fidelity
 from mlbench.arrays import Array, Matrix, compact
 from mlbench.method import Abilities, Method
 from mlbench.numerics.clustering import KMeans, cluster_means
-from mlbench.numerics.interior_point import minimise_hinge
+from mlbench.numerics.interior_point import Rows, minimise_hinge
 from mlbench.numerics.neighbours import squared_distances
 from mlbench.params import POSITIVE, Rule, optional, whole
 from mlbench_baselines._base import AT_LEAST_HALF, seeded
@@ -109,7 +109,7 @@ def linear_svms(features: Array, y: Array, used: Array, C: float) -> tuple[Array
     mixed = np.abs(balance) < used.sum(axis=1)
     W = np.zeros((len(used), Z.shape[1]))
     W[:, -1] = np.sign(balance)
-    W[mixed] = minimise_hinge(Z, np.append(1 / (C * variances), 0), used[mixed], GAP)
+    W[mixed] = minimise_hinge(Rows(Z), np.diag(np.append(1 / (C * variances), 0)), used[mixed], GAP)
     weights = W[:, :-1] @ axes.T
     return weights, W[:, -1] - weights @ mean
 

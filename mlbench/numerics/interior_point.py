@@ -1,44 +1,102 @@
 """Linear hinge-loss problems with many rows and few columns, by Mehrotra's predictor-corrector method.
 
-A step costs n p^2, and the number of steps (10 to 30) hardly depends on how much the classes overlap, which
-is what slows SMO and coordinate descent down. For few rows, or a kernel, see `svm`.
+A step costs p^3 / 3 and the square of each row's count of entries. The number of steps (10 to 30) hardly
+depends on how much the classes overlap, which is what slows SMO and coordinate descent down. For few rows,
+or a kernel, see `svm`.
 """
 
 import numpy as np
-from scipy.linalg import get_lapack_funcs
+from scipy import sparse
+from scipy.linalg import get_blas_funcs, get_lapack_funcs
 
-from mlbench.arrays import Array
+from mlbench.arrays import Array, Matrix, dense
 
 _MAX_STEPS = 60
 
 
-def minimise_hinge(Z: Array, penalty: Array, used: Array, tol: float) -> Array:
+class Rows:
+    """A matrix Z, dense or CSR, prepared for many products Z' diag(weights) Z.
+
+    The outer products of the short rows of a sparse Z are kept, with about as many entries as a dense Z.
+    """
+
+    def __init__(self, Z: Matrix) -> None:
+        self.Z, self.transposed = Z, Z.T
+        self.long: Array | slice = slice(None)
+        if sparse.issparse(Z):
+            counts, p = np.diff(Z.indptr), Z.shape[1]
+            order = counts.argsort()
+            affordable = np.cumsum(counts[order].astype(float) ** 2) <= 2 * len(counts) * p
+            self.short, self.long = np.split(order, [np.sum(affordable & (counts[order] <= p / 5))])
+            self.outer = _outer_products(Z[self.short])
+        self.block = np.asfortranarray(dense(Z[self.long]))
+        self.syrk = get_blas_funcs("syrk", (self.block,))
+
+    def margins(self, W: Array) -> Array:
+        """WZ'."""
+        return (self.Z @ W.T).T if sparse.issparse(self.Z) else W @ self.transposed
+
+    def combine(self, A: Array) -> Array:
+        """AZ. SciPy would transpose a sparse Z anew each time."""
+        return (self.transposed @ A.T).T if sparse.issparse(self.Z) else A @ self.Z
+
+    def gram(self, weights: Array, penalty: Array) -> Array:
+        """The lower triangle of Z' diag(weights) Z + penalty, in Fortran order."""
+        if sparse.issparse(self.Z):
+            G = (self.outer @ weights[self.short]).reshape(penalty.shape)
+            G += penalty
+        else:
+            G = penalty.copy()
+        scaled = self.block * np.sqrt(weights[self.long])[:, None]
+        return self.syrk(1, scaled, 1, G.T, trans=1, lower=True, overwrite_c=True) if len(scaled) else G.T
+
+
+def _outer_products(Z: sparse.csr_array) -> sparse.csc_array:
+    """Column i is the upper triangle of z_i z_i', flattened."""
+    Z, (n, p) = Z.sorted_indices(), Z.shape
+    partners = np.repeat(Z.indptr[1:], np.diff(Z.indptr)) - np.arange(Z.nnz)  # itself and the rest of its row
+    starts = np.append(0, partners.cumsum())
+    first = np.repeat(np.arange(Z.nnz), partners)
+    second = first + np.arange(len(first)) - starts[first]
+    index = np.int32 if max(p * p, len(first)) < 2**31 else np.int64
+    cells = Z.indices[first].astype(index) * p + Z.indices[second].astype(index)
+    products = Z.data[first] * Z.data[second]
+    return sparse.csc_array((products, cells, starts[Z.indptr].astype(index)), shape=(p * p, n))
+
+
+def minimise_hinge(rows: Rows, penalty: Array, used: Array, tol: float) -> Array:
     """For each row of the mask `used`, the w that minimises
 
-        sum_j penalty_j w_j^2 / 2 + sum over the used i of max(0, 1 - z_i . w)
+        w' penalty w / 2 + sum over the used i of max(0, 1 - z_i . w)
 
-    to a relative duality gap of `tol`. A penalty of 0 leaves a weight, such as an intercept, free. The work
-    is done in Z's precision, and again in float64 for the problems that this leaves unsolved.
+    to a relative duality gap of `tol`. The penalty is positive definite, apart from rows and columns of 0,
+    which leave a weight, such as an intercept, free. The work is done in Z's precision, and again in float64
+    for the problems that this leaves unsolved.
     """
+    Z = rows.Z
     with np.errstate(all="ignore"):  # a problem that breaks down keeps its best point
-        W, solved = _follow_path(Z, penalty.astype(Z.dtype), used.astype(Z.dtype), tol)
+        W, solved = _follow_path(rows, np.ascontiguousarray(penalty, Z.dtype), used.astype(Z.dtype), tol)
     if Z.dtype != np.float64 and not solved.all():
-        W[~solved] = minimise_hinge(Z.astype(np.float64), penalty, used[~solved], tol)
+        W[~solved] = minimise_hinge(Rows(Z.astype(np.float64)), penalty, used[~solved], tol)
     return W
 
 
-def _follow_path(Z: Array, penalty: Array, used: Array, tol: float) -> tuple[Array, Array]:
+def _follow_path(rows: Rows, penalty: Array, used: Array, tol: float) -> tuple[Array, Array]:
     """`duals` stacks alpha and 1 - alpha; `slacks` stacks their partners, the surplus margin and the loss."""
-    count, (n, p) = len(used), Z.shape
+    Z, count, (n, p) = rows.Z, len(used), rows.Z.shape
     best, least, solved = np.zeros((count, p)), np.full(count, np.inf), np.zeros(count, dtype=bool)
     live, W = np.arange(count), np.zeros((count, p), Z.dtype)
     duals, slacks = np.full((2, count, n), 0.5, Z.dtype), np.ones((2, count, n), Z.dtype)
-    halves = np.divide(0.5, penalty, out=np.zeros_like(penalty), where=penalty > 0)
+    factorise, solve = get_lapack_funcs(("potrf", "trtrs"), (W,))
+    free = penalty.diagonal() == 0
+    root = factorise(penalty + np.diag(free))[0]
     for _ in range(_MAX_STEPS):
-        shortfall, alpha = 1 - W @ Z.T, duals[0] * used
-        pull = alpha @ Z
-        primal = W**2 @ penalty / 2 + np.vecdot(used, np.maximum(shortfall, 0))
-        dual = alpha.sum(axis=1) - pull**2 @ halves - np.abs(pull * W) @ (penalty == 0)
+        shortfall, alpha = 1 - rows.margins(W), duals[0] * used
+        pull, restraint = rows.combine(alpha), W @ penalty
+        primal = np.vecdot(W, restraint) / 2 + np.vecdot(used, np.maximum(shortfall, 0))
+        whitened = solve(root, (pull * ~free).T, trans=1)[0].T
+        dual = alpha.sum(axis=1) - np.vecdot(whitened, whitened) / 2 - np.abs(pull * W) @ free
+        pull -= restraint
         better = primal < least[live]
         best[live[better]], least[live[better]] = W[better], primal[better]
         solved[live] = primal - dual <= tol * primal
@@ -50,12 +108,12 @@ def _follow_path(Z: Array, penalty: Array, used: Array, tol: float) -> tuple[Arr
                 A[going] for A in (live, W, used, shortfall, pull, primal)
             )
             duals, slacks = duals[:, going], slacks[:, going]
-        _step(Z, penalty, used, shortfall, pull - W * penalty, 0.7 * tol * primal, W, duals, slacks)
+        _step(rows, penalty, used, shortfall, pull, 0.7 * tol * primal, W, duals, slacks)
     return best, solved
 
 
 def _step(
-    Z: Array,
+    rows: Rows,
     penalty: Array,
     used: Array,
     shortfall: Array,
@@ -66,18 +124,17 @@ def _step(
     slacks: Array,
 ) -> None:
     """Advance W, the duals and the slacks in place. u and v are the relative changes of the last two."""
-    factorise, solve = get_lapack_funcs(("potrf", "potrs"), (Z,))
+    factorise, solve = get_lapack_funcs(("potrf", "potrs"), (W,))
     ratios, products = slacks / duals, slacks * duals
     weights = used / (ratios[0] + ratios[1])
-    factors, ridge = [], np.diag(penalty)
-    for roots in np.sqrt(weights):
-        scaled = Z.T * roots
-        factors.append(factorise((scaled @ scaled.T + ridge).T, lower=True, clean=False, overwrite_a=True)[0])
+    factors = [
+        factorise(rows.gram(w, penalty), lower=True, clean=False, overwrite_a=True)[0] for w in weights
+    ]
 
     def newton(wanted: Array) -> tuple[Array, Array]:
-        forces = (weights * wanted) @ Z + pull
+        forces = rows.combine(weights * wanted) + pull
         dW = np.array([solve(factor, b, lower=True)[0] for factor, b in zip(factors, forces, strict=True)])
-        u = weights * (wanted - dW @ Z.T) / duals
+        u = weights * (wanted - rows.margins(dW)) / duals
         u[1] *= -1
         return dW, u
 

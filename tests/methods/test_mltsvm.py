@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 
+from mlbench_baselines import _mltsvm_planes
 from mlbench_baselines.mltsvm import MLTSVM
 from tests.methods.clean_cases import load, problem
 from tests.support import CASES, reference
@@ -19,12 +20,26 @@ def test_reference(case):
     assert ((model.decide(scores) == expected["predictions"]) | on_margin).all()
 
 
+@pytest.mark.parametrize(
+    ("shape", "patches"),
+    [
+        ({"d": 8}, {}),
+        ({"d": 30}, {"_FEW_COLUMNS": 0}),
+        ({"d": 30}, {"_FEW_COLUMNS": 0, "_MAX_PIVOTS": 1}),
+        ({"n": 130, "d": 30, "density": 0.06}, {"_FEW_COLUMNS": 0}),
+    ],
+    ids=["coordinate descent", "pivoting", "pivoting given up", "sparse interior point"],
+)
 @pytest.mark.parametrize("positives", [0, 1, 10, 19])
-def test_planes_solve_the_dual(positives):
-    X, _ = problem(n=20)
-    y = np.arange(20) < positives
-    A = np.column_stack([X, np.ones(20)])
-    K = np.linalg.solve(A[y].T @ A[y] + 0.3 * np.eye(9), A[~y].T)
+def test_planes_solve_the_dual(monkeypatch, positives, shape, patches):
+    for name, value in patches.items():
+        monkeypatch.setattr(_mltsvm_planes, name, value)
+    X, _ = problem(**{"n": 20} | shape)
+    np.fill_diagonal(X, 1, wrap=True)
+    X[5:8] = X[12]
+    y = np.arange(len(X)) < positives
+    A = np.column_stack([X, np.ones(len(X))])
+    K = np.linalg.solve(A[y].T @ A[y] + 0.3 * np.eye(A.shape[1]), A[~y].T)
     Q = A[~y] @ K
     dual = minimize(
         lambda a: (a @ Q @ a / 2 - a.sum(), Q @ a - 1),
@@ -32,6 +47,7 @@ def test_planes_solve_the_dual(positives):
         jac=True,
         bounds=[(0, 2)] * len(Q),
         tol=1e-14,
+        options={"maxcor": 40},
     )
     model = MLTSVM(c=2, lam=0.3).fit(X, y[:, None])
     np.testing.assert_allclose(np.append(model.coef_, model.intercept_), -K @ dual.x, atol=1e-4)
