@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy import sparse
+from scipy.optimize import linprog
 
 from mlbench_baselines import _mswl_graphs
 from mlbench_baselines._mswl_graphs import label_graph, row_graph
@@ -47,9 +48,20 @@ def test_the_label_graph_meets_its_optimality_conditions():
     assert abs(slope[zero & others]).max() <= mu
 
 
+def test_the_label_graph_of_fewer_rows_than_labels_is_the_sparsest_exact_one():
+    Y = (np.random.default_rng(0).random((12, 40)) < 0.3).astype(float)
+    B = label_graph(Y, 0.1)
+    others = [np.delete(Y, j, axis=1) for j in range(40)]
+    least = [linprog(np.ones(78), A_eq=np.c_[A, -A], b_eq=y).fun for A, y in zip(others, Y.T, strict=True)]
+    np.testing.assert_allclose(Y @ B, Y, atol=2e-3)
+    np.testing.assert_allclose(abs(B).sum(axis=0), least, atol=2e-3)
+
+
 @pytest.mark.parametrize("form", [np.array, sparse.csr_array])
 def test_the_row_graph_is_the_same_without_the_gram_matrix(monkeypatch, form):
-    A = form(candidates()[0])
+    X = candidates()[0]
+    X[:8], X[8:16] = X[0], 0  # rows whose neighbours all equal them
+    A = form(X)
     expected = row_graph(A, 6).toarray()
     monkeypatch.setattr(_mswl_graphs, "_GRAM_ROWS", 0)
     np.testing.assert_allclose(row_graph(A, 6).toarray(), expected, atol=1e-10)
