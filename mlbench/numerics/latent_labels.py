@@ -146,13 +146,14 @@ class LatentLabels:
     def _update_V(self) -> None:
         U, a = self.U, self.weights
         B = self.T @ U + a.coupling * self.O
-        inverse = np.linalg.inv(_shifted(self.observed * (U.T @ U), a.coupling + a.v))
+        curvature = _shifted(self.observed * (U.T @ U), a.coupling + a.v)
         if self.observed == 1:
-            self.V = B @ inverse
-        else:
-            self.V = _descend(
-                lambda V: self._masked(V, U) @ U + (a.coupling + a.v) * V, B, self.V, lambda R: R @ inverse
-            )
+            self.V = B @ np.linalg.inv(curvature)
+            return
+        values, basis = np.linalg.eigh(curvature)  # in this basis, the preconditioner is diagonal
+        U, B, V = U @ basis, B @ basis, self.V @ basis
+        V = _descend(lambda V: self._masked(V, U) @ U + (a.coupling + a.v) * V, B, V, lambda R: R / values)
+        self.V = V @ basis.T
 
     def _update_U(self) -> None:
         V, Z, K, u = self.V, self.Z, self.K, self.weights.u

@@ -25,8 +25,7 @@ def latent_features(
     J, L2 = J.astype(T.dtype), np.zeros_like(T)
     mu = max(1.0, noise_penalty * X.shape[1] ** 0.5)
     P = Q = np.ascontiguousarray(Phi[:, :r])
-    rebuilt = _Reconstruction(X, r)
-    rebuilt.update(Q, P, noise_penalty / mu, carry=0.0)
+    rebuilt = _Reconstruction(X, Q, noise_penalty / mu)
     H = rebuilt.H
     R = H.T @ T / (np.outer(gamma[:r], J.mean(axis=0)) + penalty)
     HH, HR = np.diag(gamma[:r]), H @ R
@@ -46,14 +45,14 @@ def latent_features(
         beta, Psi = np.linalg.eigh(R @ R.T)  # with Phi, this makes the Sylvester equation for Q diagonal
         C = K @ Psi / (np.outer(gamma, 1 + beta.clip(0)) + penalty / mu) @ Psi.T
         Q, XH = Phi @ C, gamma[:, None] * C
-        rebuilt.update(Q, P, noise_penalty / mu, carry=1 / _GROWTH)
+        rebuilt.update(Q, P, noise_penalty / mu)
         HH = C.T @ XH
         R = np.linalg.solve(HH + penalty / mu * np.eye(r, dtype=HH.dtype), H.T @ N)
         HR = H @ R
         L2 = (N - HR) / _GROWTH
         mu *= _GROWTH
         history.append(objective())
-        if rebuilt.gap < _TOLERANCE**2 * X_size and squared_norm(A - HR) < _TOLERANCE**2 * T_size:
+        if squared_norm(A - HR) < _TOLERANCE**2 * T_size and rebuilt.gap() < _TOLERANCE**2 * X_size:
             break
     return Q, history
 
@@ -62,35 +61,44 @@ class _Reconstruction:
     """The n x d part of the iteration, for the equation X = H P' + E.
 
     E is what soft thresholding leaves of D = X - H P' + L1, and the new multiplier is the rest: D, clipped.
-    So E is never formed, and neither is the target M = X - E + L1, which is H P' + offset.
+    So E is never formed, and neither is the target M = X - E + L1, which is H P' + offset. Two arrays take
+    turns to hold the clipped D and the offset, and BLAS updates them in place.
     """
 
-    def __init__(self, X: Array, r: int) -> None:
-        self.X, self.L1, self.offset = X, np.zeros_like(X), np.empty_like(X)
-        self.H = np.empty((len(X), r), X.dtype)
+    def __init__(self, X: Array, Q: Array, threshold: float) -> None:
+        self.X, self.H = X, np.empty((len(X), Q.shape[1]), X.dtype)
+        self.clipped, self.offset = np.zeros((2, *X.shape), X.dtype)  # the offset is kept times -_GROWTH
         self.blocks = [slice(start, start + _ROWS) for start in range(0, len(X), _ROWS)]
+        self.update(Q, Q, threshold)
+        self.clipped[:] = 0  # the iteration starts with L1 = 0, so its share of the offset goes too
+        self.offset /= 1 + 1 / _GROWTH
+        self.offset_H /= 1 + 1 / _GROWTH
 
-    def update(self, Q: Array, P: Array, threshold: float, carry: float) -> None:
-        """Update H in place, then E, and L1 to `carry` times its new value."""
-        absolute_sum = get_blas_funcs("asum", [Q])
+    def update(self, Q: Array, P: Array, threshold: float) -> None:
+        """Update H in place, then E and L1. As mu then grows, L1 is the clipped D over _GROWTH."""
+        multiply_add, add, absolute_sum = get_blas_funcs(["gemm", "axpy", "asum"], [self.X])
         self.error = 0.0  # |X - H P'|_1
-        self.gap = 0.0  # |X - H P' - E|^2
         self.offset_H = np.zeros_like(P)  # offset' H
+        self.clipped, self.offset = self.offset, self.clipped
         for rows in self.blocks:
-            X, L1, D, H = self.X[rows], self.L1[rows], self.offset[rows], self.H[rows]
-            np.matmul(X, Q, out=H)
-            np.subtract(X, np.matmul(H, P.T, out=D), out=D)
+            D, old, H = self.clipped[rows], self.offset[rows], self.H[rows]
+            D[:] = self.X[rows]
+            np.matmul(D, Q, out=H)
+            multiply_add(-1, P.T, H.T, 1, D.T, trans_a=True, overwrite_c=True)
             self.error += float(absolute_sum(D.ravel()))
-            D += L1
-            clipped = D.clip(-threshold, threshold)
-            np.subtract(clipped, L1, out=D)
-            self.gap += float(np.vdot(D, D))
-            D += np.multiply(clipped, carry, out=L1)
-            self.offset_H += D.T @ H
+            add(old.ravel(), D.ravel(), a=1 / _GROWTH)
+            D.clip(-threshold, threshold, out=D)
+            add(D.ravel(), old.ravel(), a=-1 - _GROWTH)
+            self.offset_H -= (H.T @ old).T / _GROWTH
+
+    def gap(self) -> float:
+        """|X - H P' - E|^2."""
+        parts = (self.offset[rows] + self.clipped[rows] for rows in self.blocks)
+        return sum(float(np.vdot(part, part)) for part in parts) / _GROWTH**2
 
     def back_project(self, P: Array, rest: Array) -> Array:
         """X' (offset P + rest)."""
-        K = np.zeros_like(P)
+        K, P = np.zeros_like(P), P / -_GROWTH
         for rows in reversed(self.blocks):  # the last are still in the cache
-            K += self.X[rows].T @ (self.offset[rows] @ P + rest[rows])
+            K += ((self.offset[rows] @ P + rest[rows]).T @ self.X[rows]).T
         return K
