@@ -6,10 +6,12 @@ where Y is coded -1/+1, and L and L0 are the Laplacians of graphs on the rows an
 """
 
 import math
+from collections.abc import Callable
 from typing import Self
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg.lapack import dpotrf, dpotrs
 from sklearn.utils.extmath import row_norms
 
 from mlbench import Fidelity
@@ -17,12 +19,14 @@ from mlbench.arrays import Array, Matrix, compact
 from mlbench.method import Abilities
 from mlbench.numerics.least_squares import LeastSquares
 from mlbench.numerics.linalg import conjugate_gradients
+from mlbench.numerics.memory import require_memory
 from mlbench.numerics.neighbours import laplacian, nearest_neighbours, neighbour_graph
 from mlbench.params import COUNT, NON_NEGATIVE, POSITIVE, optional, whole
 from mlbench_baselines._base import AT_LEAST_HALF, PreparedMethod, seeded
 from mlbench_baselines.mlknn import MLkNN
 
 EPS = 2.0**-52
+_ROWS_PER_COLUMN = 40  # up to here one factorisation is quicker than conjugate gradients
 _POWERS = [10.0**power for power in range(-3, 4)]
 
 
@@ -89,15 +93,17 @@ class MDFS(PreparedMethod["_Problem"]):
         fitted, lengths = problem.centred_times(W), np.sqrt(row_norms(W, squared=True) + EPS)
         HF, HY = np.zeros_like(Y), Y - Y.mean(axis=0)
         history: list[float] = []
+        shifts = 2 * self.alpha + self.beta * mu
+        smoothers = [(shifts == shift, _smoother(L, shift, np.sum(shifts == shift))) for shift in set(shifts)]
         for _ in range(self.max_iter):
             target = self.alpha * (fitted + HY)
-            for value in np.unique(mu):
-                same = mu == value
-                HF[:, same] = _smooth(L, 2 * self.alpha + self.beta * value, target[:, same], HF[:, same])
+            for same, smooth in smoothers:
+                HF[:, same] = smooth(target.compress(same, axis=1), HF.compress(same, axis=1))
             W = problem.design.solve(HF, (self.gamma / (2 * lengths) + EPS) / self.alpha)
             fitted, lengths = problem.centred_times(W), np.sqrt(row_norms(W, squared=True) + EPS)
             F = HF + offset
-            graphs = np.vdot(HF, L @ HF) + self.beta * row_norms(F.T, squared=True) @ mu
+            roughness = np.vdot(HF, target - shifts * HF)  # tr(F'LF), by the system just solved
+            graphs = roughness + self.beta * row_norms(F.T, squared=True) @ mu
             errors = np.sum((fitted - HF) ** 2) + np.sum((F - Y) ** 2)
             history.append(float(graphs + self.alpha * errors + self.gamma * lengths.sum()))
             if len(history) > 1 and abs(history[-1] - history[-2]) < self.tol * history[-2]:
@@ -121,7 +127,7 @@ class _Problem:
         self.X, self.Y = compact(X), Y
         self.design = LeastSquares(self.X, centre=True)
         q = Y.shape[1]
-        self.L = compact(_graph_laplacian(self.X, q - 1), max_density=0.15)
+        self.L = _graph_laplacian(self.X, q - 1)
         mu, self.rotation = np.linalg.eigh(_graph_laplacian(Y.T, q - 1).toarray())
         self.mu = mu.round(9)  # a complete graph has only the eigenvalues 0 and q
         self.rotated = (2 * Y - 1) @ self.rotation
@@ -136,14 +142,16 @@ def _graph_laplacian(points: Matrix, k: int) -> sparse.csr_array:
     return laplacian(A + A.T)
 
 
-def _smooth(L: Matrix, shift: float, B: Array, start: Array) -> Array:
-    """(L + shift I)^-1 B."""
-    diagonal = L.diagonal()[:, None] + shift
-    return conjugate_gradients(
-        lambda F: L @ F + shift * F,
-        np.ascontiguousarray(B),
-        start,
-        lambda residual: residual / diagonal,
-        rtol=1e-6,
-        max_steps=1000,
+def _smoother(L: sparse.csr_array, shift: float, columns: int) -> Callable[[Array, Array], Array]:
+    """The map from B, with this many columns, and a first guess to (L + shift I)^-1 B."""
+    n = L.shape[0]
+    M = L + shift * sparse.eye_array(n)
+    if n <= _ROWS_PER_COLUMN * columns:
+        require_memory(8 * n**2, f"factorising a graph of {n:,} rows", "use fewer rows")
+        factor, failed = dpotrf(M.toarray().T, lower=True, clean=False, overwrite_a=True)
+        if not failed:
+            return lambda B, _: dpotrs(factor, B, lower=True)[0]
+    diagonal = M.diagonal()[:, None]
+    return lambda B, start: conjugate_gradients(
+        M.dot, B, start, lambda residual: residual / diagonal, rtol=1e-6, max_steps=1000
     )
