@@ -10,6 +10,7 @@ from mlbench.numerics.neighbours import inner_products
 
 _MAX_GRAM_ROWS = 10_000
 _MAX_STEPS = 100
+_OVERHEAD = 500_000  # of a product with X, in multiplications
 
 
 class KMeans:
@@ -29,22 +30,24 @@ class KMeans:
         """The cluster of each of at least k `rows`, from a k-means++ start. No cluster is empty."""
         if k == 1:
             return np.zeros(len(rows), dtype=np.intp)
-        norms, everyone, identity = self.norms[rows], np.arange(len(rows)), np.eye(k, dtype=np.float32)
+        norms, everyone = self.norms[rows], np.arange(len(rows))
         labels = self._start(rows, k, rng)
-        sums = self._times(_membership(labels, k, rows, len(self.norms)))[rows]
+        sums = np.ascontiguousarray(self._times(_membership(labels, k), rows, rows), self.norms.dtype)
         for _ in range(_MAX_STEPS):
             shares = (1 / np.bincount(labels, minlength=k)).astype(sums.dtype)
-            distances = sums * (-2 * shares)
-            distances += (np.bincount(labels, sums[everyone, labels], k) * shares**2).astype(sums.dtype)
-            nearest = distances.argmin(axis=1)
-            least = distances[everyone, nearest]
-            stays = distances[everyone, labels] - least <= 1e-6 * norms  # equal centres must not trade rows
-            nearest = _refilled(np.where(stays, labels, nearest), least + norms, k)
-            moved = np.flatnonzero(nearest != labels)
+            own = labels * len(rows) + everyone
+            distances = sums * (-2 * shares[:, None])
+            distances += (np.bincount(labels, sums.take(own), k) * shares**2).astype(sums.dtype)[:, None]
+            least, nearest = distances.min(axis=0), labels.copy()
+            leaving = distances.take(own) - least > 1e-6 * norms  # equal centres must not trade rows
+            nearest[leaving] = distances.compress(leaving, axis=1).argmin(axis=0)
+            moved = np.flatnonzero(_refilled(nearest, least + norms, k) != labels)
             if not len(moved):
                 break
-            moves = identity[nearest[moved]] - identity[labels[moved]]
-            sums += self._times(moves.T, rows[moved])[rows]
+            joined, left = nearest[moved], labels[moved]
+            changed = np.bincount(np.concatenate([joined, left])).nonzero()[0]
+            moves = np.subtract(joined == changed[:, None], left == changed[:, None], dtype=sums.dtype)
+            sums[changed] += self._times(moves, rows[moved], rows)
             labels = nearest
         return labels
 
@@ -60,23 +63,26 @@ class KMeans:
             chosen = total.searchsorted(draw * total[-1])
         return _refilled(distances.argmin(axis=0), least, k)
 
-    def _times(self, weights: Matrix, rows: Array | slice = slice(None)) -> Array:
-        """The inner products of every row of X with the k rows of `weights @ X[rows]`."""
-        if self.K is None:
-            return inner_products(self.X, dense(weights @ self.X[rows]))
-        return (weights @ self.K[rows]).T
+    def _times(self, weights: Matrix, members: Array, rows: Array) -> Array:
+        """weights @ X[members] @ X[rows]', from the Gram matrix unless that takes more work."""
+        X, n = self.X, len(self.norms)
+        work = _OVERHEAD + X.size * weights.shape[0] / (1 if sparse.issparse(X) else 8)
+        if self.K is not None and 2 * len(members) * n < work:
+            return (weights @ self.K[members]).take(rows, axis=1)
+        sums = dense(weights @ X[members])
+        return (inner_products(X[rows], sums) if 2 * len(rows) < n else inner_products(X, sums)[rows]).T
 
 
 def cluster_means(X: Matrix, labels: Array, k: int) -> Array:
     """The mean row of each cluster; 0 for an empty one."""
-    sums = dense(_membership(labels, k, np.arange(len(labels)), len(labels)) @ X)
+    sums = dense(_membership(labels, k) @ X)
     return sums / np.maximum(np.bincount(labels, minlength=k), 1)[:, None]
 
 
-def _membership(labels: Array, k: int, rows: Array, n: int) -> Matrix:
+def _membership(labels: Array, k: int) -> Matrix:
     starts = np.append(0, np.bincount(labels, minlength=k).cumsum())
-    members = rows[labels.argsort(kind="stable")]
-    return sparse.csr_array((np.ones(len(rows), dtype=np.float32), members, starts), shape=(k, n))
+    members = labels.argsort(kind="stable")
+    return sparse.csr_array((np.ones(len(labels), dtype=np.float32), members, starts), shape=(k, len(labels)))
 
 
 def _refilled(labels: Array, distances: Array, k: int) -> Array:
