@@ -13,11 +13,13 @@ from mlbench.method import Abilities, Method
 from mlbench.numerics.clustering import KMeans, cluster_means
 from mlbench.numerics.interior_point import Rows, minimise_hinge
 from mlbench.numerics.neighbours import squared_distances
+from mlbench.numerics.smoothed_hinge import minimise_smoothed_hinge
 from mlbench.params import POSITIVE, Rule, optional, whole
 from mlbench_baselines._base import AT_LEAST_HALF, seeded
 
 FOLDS = 5
 GAP = 1e-3  # the relative duality gap at which an SVM counts as solved
+_MANY_ROWS = 1500  # from here on the smoothed hinge is the quicker way to that gap
 
 
 class LIFT(Method):
@@ -106,10 +108,17 @@ def linear_svms(features: Array, y: Array, used: Array, C: float) -> tuple[Array
     axes /= np.sqrt(variances)
     Z = (np.vstack([axes.T @ centred.T, np.ones(len(y))]) * signs).T.astype(np.float32)
     balance = used @ signs
-    mixed = np.abs(balance) < used.sum(axis=1)
+    unsolved = np.abs(balance) < used.sum(axis=1)
     W = np.zeros((len(used), Z.shape[1]))
     W[:, -1] = np.sign(balance)
-    W[mixed] = minimise_hinge(Rows(Z), np.diag(np.append(1 / (C * variances), 0)), used[mixed], GAP)
+    penalty = np.append(1 / (C * variances), 0)
+    if len(y) >= _MANY_ROWS:
+        Z = np.ascontiguousarray(Z)
+        for j in np.flatnonzero(unsolved):
+            if (w := minimise_smoothed_hinge(Z.compress(used[j], axis=0), penalty, GAP)) is not None:
+                W[j], unsolved[j] = w, False
+    if unsolved.any():
+        W[unsolved] = minimise_hinge(Rows(Z), np.diag(penalty), used[unsolved], GAP)
     weights = W[:, :-1] @ axes.T
     return weights, W[:, -1] - weights @ mean
 

@@ -4,6 +4,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 
 from mlbench.arrays import compact
+from mlbench.numerics import smoothed_hinge
+from mlbench_baselines import lift
 from mlbench_baselines.lift import LIFT, fit_label, linear_svms, platt
 from tests.methods.clean_cases import load, problem
 from tests.support import CASES, average_precision, reference
@@ -29,8 +31,13 @@ def test_own_clusters_are_as_good(case):
     assert ours == pytest.approx(theirs, abs=0.02)
 
 
+@pytest.mark.parametrize(
+    ("many_rows", "steps"), [(1000, 100), (0, 100), (0, 1)], ids=["interior point", "smoothed", "given up"]
+)
 @pytest.mark.parametrize("C", [0.1, 1, 100])
-def test_svms_are_as_good_as_libsvms(C):
+def test_svms_are_as_good_as_libsvms(monkeypatch, C, many_rows, steps):
+    monkeypatch.setattr(lift, "_MANY_ROWS", many_rows)
+    monkeypatch.setattr(smoothed_hinge, "_MAX_STEPS", steps)
     X, Y = problem(n=200)
     y, signs = Y[:, 0] == 1, 2 * Y[:, 0] - 1
     used = np.array([np.arange(200) % 5 > 0, ~y])
@@ -53,7 +60,9 @@ def test_platt_is_logistic_regression_on_smoothed_targets():
     np.testing.assert_allclose(platt(f, y), np.append(oracle.coef_, oracle.intercept_), atol=1e-3)
 
 
-def test_labels_that_the_features_do_not_explain_score_about_their_frequency():
+@pytest.mark.parametrize("many_rows", [2000, 0], ids=["interior point", "smoothed"])
+def test_labels_that_the_features_do_not_explain_score_about_their_frequency(monkeypatch, many_rows):
+    monkeypatch.setattr(lift, "_MANY_ROWS", many_rows)
     rng = np.random.default_rng(0)
     Y = rng.random((1000, 8)) < [0, 1, 0.01, 0.02, 0.03, 0.05, 0.08, 0.1]
     scores = LIFT().fit(rng.random((1000, 40)), Y).decision_function(rng.random((300, 40)))
