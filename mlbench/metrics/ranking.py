@@ -1,5 +1,7 @@
 """Metrics of scores. Ties count against the method, and as one half in AUC."""
 
+from typing import Literal
+
 import numpy as np
 
 from mlbench.arrays import Array
@@ -16,23 +18,35 @@ class Ranking:
 
     def __init__(self, Y: Array, scores: Array) -> None:
         n, q = Y.shape
-        key = np.where(np.isnan(Y), np.inf, -scores)
-        flat_order = (np.argsort(key, axis=1) + q * np.arange(n)[:, None]).ravel()
-        key, true = key.ravel()[flat_order], np.flatnonzero((Y == 1).ravel()[flat_order])
-        starts_tie = np.ones(n * q + 1, dtype=bool)
-        starts_tie[1:-1] = key[1:] != key[:-1]
-        starts_tie[::q] = True
-        starts = np.flatnonzero(starts_tie)
-        tie = np.searchsorted(starts, true, side="right")
+        keys = np.negative(scores, order="C")
+        keys[np.isnan(Y)] = np.inf
+        true = np.flatnonzero(Y == 1)
+        self.row, self._true_keys = true // q, keys.ravel()[true]
+        keys.sort(axis=1)
+        self._keys = keys
 
-        self.row = true // q
-        self.n_true, self.n_false = np.bincount(self.row, minlength=n), (Y == 0).sum(axis=1)
+        self.n_true, self.n_false = np.bincount(self.row, minlength=n), np.count_nonzero(Y == 0, axis=1)
         self.usable = (self.n_true > 0) & (self.n_false > 0)
-        earlier = (np.cumsum(self.n_true) - self.n_true)[self.row]  # true labels of earlier rows
-        self.order = np.arange(1, len(true) + 1) - earlier
-        self.true_ahead = np.searchsorted(true, starts[tie]) - earlier
-        self.false_ahead = starts[tie] - q * self.row - self.true_ahead
-        self.false_above = starts[tie - 1] - q * self.row - (np.searchsorted(true, starts[tie - 1]) - earlier)
+        self._earlier = (np.cumsum(self.n_true) - self.n_true)[self.row]  # true labels of earlier rows
+        self.order = np.arange(1, len(true) + 1) - self._earlier
+        self.true_ahead, self.false_ahead = self._count("right")
+
+    def _count(self, side: Literal["left", "right"]) -> tuple[Array, Array]:
+        """The true and the false labels that beat each true label; with "right", also those that tie it."""
+        keys, length = self._keys.ravel(), self._keys.shape[1]
+        start, beats = self.row * length, np.less_equal if side == "right" else np.less
+        ends = start.copy()
+        while length > 1:  # bisection, in all rows at once
+            ends += length // 2 * beats(keys[length // 2 :].take(ends), self._true_keys)
+            length -= length // 2
+        ends += beats(keys[ends], self._true_keys)
+        ends.sort()
+        true = np.searchsorted(ends, ends, side) - self._earlier
+        return true, ends - start - true
+
+    @property
+    def false_above(self) -> Array:
+        return self._count("left")[1]
 
     @property
     def place(self) -> Array:
@@ -121,5 +135,5 @@ class MacroAUC(MeanMetric):
     higher_is_better = True
 
     def values(self, Y: Array, output: Array) -> Array:
-        r = Ranking(np.ascontiguousarray(Y.T), np.ascontiguousarray(output.T))  # each label ranks the rows
+        r = Ranking(Y.T, output.T)  # each label ranks the rows
         return 1 - r.total(r.false_ahead + r.false_above) / (2 * r.n_true * r.n_false)
