@@ -1,5 +1,7 @@
 """The command line. Its modules import the numerical libraries only inside the commands that need them."""
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -25,6 +27,9 @@ app.command()(plugins.check)
 
 
 def main() -> None:
+    # Searching the libraries' objects for garbage, as they load and again at exit, would take half a second.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app(prog_name="mlbench")

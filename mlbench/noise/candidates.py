@@ -3,9 +3,10 @@
 import numpy as np
 from sklearn.preprocessing import scale
 
-from mlbench.arrays import Array, dense, labelled_rows
+from mlbench.arrays import Array, compact, dense, labelled_rows
 from mlbench.errors import InputError
 from mlbench.noise import NoiseModel, TrainingData, round_at_random, share
+from mlbench.numerics.missing import zero_unknown
 from mlbench.params import NON_NEGATIVE, SHARE, check_params, one_of, optional
 
 
@@ -53,12 +54,14 @@ class Candidates(NoiseModel):
     def _weights(self, data: TrainingData) -> Array | float:
         if self.mode == "uniform":
             return 1.0
-        true = np.nan_to_num(data.Y)
+        true = compact(data.Y == 1).astype(float)
         if self.mode == "co-occurrence":
-            given = true.T @ true / true.sum(axis=0).clip(1)[:, None]  # P(column's label | row's label)
+            given = (
+                dense(true.T @ true) / true.sum(axis=0).clip(1)[:, None]
+            )  # P(column's label | row's label)
             return true @ given + 1e-3
-        Z = scale(np.nan_to_num(dense(data.X)))
-        resemblance = scale(Z @ (Z.T @ true))  # to the mean row of each label, in standard deviations
+        Z = scale(zero_unknown(dense(data.X)))
+        resemblance = scale(Z @ (true.T @ Z).T)  # to the mean row of each label, in standard deviations
         return np.exp(2 * resemblance.clip(-5, 5))
 
     def realised(self, before: TrainingData, after: TrainingData) -> dict[str, float]:

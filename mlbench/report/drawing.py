@@ -86,6 +86,7 @@ class Drawing(Figure):
 
 
 @cache
+@style()
 def font_face() -> str:
     """CSS that carries the font's common characters: a viewer's wider substitute would be cut off."""
     options = subset.Options(hinting=False, drop_tables=["FFTM", "GDEF", "GPOS", "GSUB"])

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from mlbench.arrays import Array, labelled_rows
+from mlbench.arrays import Array
 from mlbench.metrics import Metric
 from mlbench.store.records import MetricValue
 
@@ -43,7 +43,8 @@ class Threshold:
 
 def given_cardinality(Y: Array) -> float:
     """Labels per labelled row, counting unknown entries at the rate of the known ones."""
-    return float(np.nanmean(Y) * Y.shape[1]) if labelled_rows(Y).any() else 0.0
+    known = Y.size - np.count_nonzero(np.isnan(Y))
+    return float(np.count_nonzero(Y == 1) / max(known, 1) * Y.shape[1])
 
 
 def grade(

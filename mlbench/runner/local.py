@@ -1,7 +1,7 @@
 """Runs jobs on this machine."""
 
 import pickle
-from collections.abc import Generator, Mapping
+from collections.abc import Callable, Generator, Mapping
 from concurrent.futures import ThreadPoolExecutor, as_completed
 
 from threadpoolctl import threadpool_limits
@@ -14,10 +14,14 @@ from mlbench.suite.plan import Plan
 Outcomes = Generator[tuple[str, Outcome], None, None]  # with their keys, as they finish
 
 
-def in_workers(plan: Plan, jobs: Mapping[str, Job], workers: int, limits: Limits) -> Outcomes:
+def in_workers(
+    plan: Plan, jobs: Mapping[str, Job], workers: int, limits: Limits, meanwhile: Callable[[], object]
+) -> Outcomes:
+    """`meanwhile` is called while the workers start."""
     pool, threads = Pool(plan.setup, str(plan.folder), limits), ThreadPoolExecutor(workers)
     try:
         keys = {threads.submit(pool.run, job, plan.datasets[job.dataset]): key for key, job in jobs.items()}
+        meanwhile()
         for future in as_completed(keys):
             yield keys.pop(future), future.result()
     finally:

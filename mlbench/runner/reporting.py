@@ -27,6 +27,13 @@ def stored_summary(store: Store) -> str:
     return _summary_path(store).read_text("utf-8").partition("\n")[2]
 
 
+def prepare_to_draw() -> None:
+    """Load matplotlib and the font now, which is most of a small report's time."""
+    from mlbench.report.drawing import font_face
+
+    font_face()
+
+
 def write_report(
     store: Store, manifest: Manifest, records: dict[str, Record] | None, always: bool = False
 ) -> Results:

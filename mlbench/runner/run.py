@@ -20,7 +20,7 @@ from mlbench.runner import cluster, local
 from mlbench.runner.agenda import NEW, Agenda, fits_per_cell, in_shard, make_agenda
 from mlbench.runner.progress import tracking
 from mlbench.runner.regrading import regrade
-from mlbench.runner.reporting import write_report
+from mlbench.runner.reporting import prepare_to_draw, write_report
 from mlbench.runner.workers import Limits
 from mlbench.store.cells import Store
 from mlbench.store.locks import claim
@@ -112,9 +112,8 @@ def run(
             console.print(f"The cluster has {len(client.nthreads())} workers now; cells wait for free ones.")
             outcomes = cluster.on_cluster(client, plan, agenda.jobs, limits)
         else:
-            outcomes = local.in_workers(
-                plan, agenda.jobs, jobs or max(cpu_count() // limits.threads, 1), limits
-            )
+            workers = jobs or max(cpu_count() // limits.threads, 1)
+            outcomes = local.in_workers(plan, agenda.jobs, workers, limits, meanwhile=prepare_to_draw)
         if agenda.jobs:
             _collect(outcomes, plan, agenda, store, console)
         return write_report(store, plan.manifest, None if part else agenda.records)

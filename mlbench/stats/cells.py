@@ -39,7 +39,8 @@ class Grid:
 def from_file(path: Path) -> Grid:
     text = decode(read_bytes(path))
     # The layout is told from the numbers, so it is found in a copy whose cells are bare numbers.
-    bare = parse_sheet(_ANNOTATION.sub("", _EMPHASIS.sub("", text)))
+    annotated = any(sign in text for sign in "±+\\(")
+    bare = parse_sheet(_ANNOTATION.sub("", _EMPHASIS.sub("", text)) if annotated else _EMPHASIS.sub("", text))
     (_, header), *rows = replace(bare, text=text, first_line=max(bare.titles, default=0) + 1).rows()
     return Grid(header, {f"line {line}": cells for line, cells in rows}, bare.decimal)
 

@@ -44,7 +44,7 @@ def pack_arrays(
     arrays = {f"history_{i}": np.asarray(history, dtype=float) for i, history in enumerate(histories)}
     arrays |= {
         "predictions": predictions.astype(np.int8),
-        "truth": np.nan_to_num(truth, nan=-1).astype(np.int8),
+        "truth": np.fmax(truth, -1).astype(np.int8),
     }
     buffer = io.BytesIO()
     np.savez(buffer, allow_pickle=False, scores=scores, **arrays)

@@ -78,9 +78,11 @@ def plan_datasets(
 
 def _planned(label: str, data: Data) -> PlannedDataset:
     rows = Rows(data.X, data.Y, data.Y if data.candidates is None else data.candidates, data.n_train)
+    features, truth = array_digest(rows.X), array_digest(rows.truth)
+    given = truth if data.candidates is None else array_digest(rows.given)
     info = DatasetInfo(
         label=label,
-        digest=digest(*map(array_digest, rows[:3]), data.n_train),
+        digest=digest(features, truth, given, data.n_train),
         rows=len(data.Y),
         features=data.X.shape[1],
         labels=data.Y.shape[1],
