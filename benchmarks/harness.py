@@ -1,6 +1,7 @@
 """Timing for the benchmarks. A topic is a module whose `jobs()` yields (name, function giving a row)."""
 
 import multiprocessing
+import os
 import resource
 import signal
 import subprocess
@@ -11,6 +12,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import psutil
+
+PATIENCE = float(os.environ.get("PATIENCE", 300))  # seconds after which a fit is stopped
 
 
 @dataclass

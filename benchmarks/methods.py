@@ -1,22 +1,20 @@
 """Every method at its defaults: CPU seconds to fit + to score, and the largest peak of memory.
 
 40% of the rows have candidate labels, half of them false, and the rest are given unlabeled and scored. The
-features are dense arrays. A method is stopped after 30 CPU seconds, or as many as PATIENCE says.
+features are dense arrays. A method is stopped after 300 CPU seconds, or as many as PATIENCE says.
 """
 
-import os
 import signal
 import time
 from functools import cache, partial
 
 from benchmarks import data
-from benchmarks.harness import measure
+from benchmarks.harness import PATIENCE, measure
 from mlbench import create_method
 from mlbench.arrays import labelled_rows
 from mlbench.registry import installed
 
 DATASETS = ["emotions", "cal500", "arts", "yeastbp", "tmc2007-500", "delicious"]
-PATIENCE = float(os.environ.get("PATIENCE", 30))
 _load = cache(data.partial)
 
 
