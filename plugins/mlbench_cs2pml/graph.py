@@ -6,11 +6,10 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import eigh
 
-from mlbench.arrays import Array
-from mlbench_cs2pml.tiles import block_products, square_product
+from mlbench.arrays import Array, Matrix
+from mlbench_cs2pml.tiles import block_products
 
 Scales: TypeAlias = tuple[float, float]  # of B and U
-_MODE_COLUMNS = 47  # of E, among which the graph's modes are sought
 
 
 def inner(A: Array, B: Array) -> float:
@@ -36,23 +35,23 @@ class LabelSimilarity:
 
     def between_groups(self, V: Array) -> Array:
         """max(0, L L') V."""
-        return self.L @ (self.L.T @ V) if self._low_rank else square_product(self.L, V)
+        return self.L @ (self.L.T @ V) if self._low_rank else block_products(self.L, self.L, V, 0)[2]
 
     def __matmul__(self, V: Array) -> Array:
         return self.groups.T @ self.between_groups(self.groups @ V)
 
 
 class Affinity:
-    """P, with the blocks B and U: the rectified products of an embedding's rows, times their `scales`."""
+    """P, with the blocks B and U: those of max(0, left right'), times their `scales`."""
 
-    def __init__(self, P: LabelSimilarity, E: Array, scales: Scales = (0, 0)) -> None:
-        self.P, self.E, self.scales, self.p = P, E, scales, P.p
+    def __init__(self, P: LabelSimilarity, left: Matrix, right: Array, scales: Scales) -> None:
+        self.P, self.left, self.right, self.scales = P, left, right, scales
 
     def halves(self, V: Array) -> tuple[Array, Array]:
         """The weights of Eq. 15, [[P, gB], [gB', gU]], times [Vp; 0] and times [0; Vu]."""
-        p = self.p
+        p = self.P.p
         b, u = (scale * p / max(len(V) - p, 1) for scale in self.scales)
-        BV, BtV, UV = block_products(self.E, V, p)
+        BV, BtV, UV = block_products(self.left, self.right, V, p)
         return np.vstack([self.P @ V[:p], b * BtV]), np.vstack([b * BV, u * UV])
 
 
@@ -60,12 +59,11 @@ class Graph:
     """The Laplacian A = diag(degrees) - weights, with weights close to modes diag(strengths) modes'.
 
     The modes are Ritz vectors of the weights against the degrees: the smoothest and the roughest signals on
-    the graph, which an iteration would be slowest to settle.
+    the graph, which an iteration would be slowest to settle. They are sought among the columns of E.
     """
 
-    def __init__(self, weights: Affinity) -> None:
-        self.weights, p = weights, weights.p
-        E = weights.E[:, :_MODE_COLUMNS]
+    def __init__(self, weights: Affinity, E: Array) -> None:
+        self.weights, p = weights, weights.P.p
         directions = np.insert(E / np.linalg.norm(E, axis=1, keepdims=True).clip(1e-20), 0, 1, axis=1)
         k = directions.shape[1]
         V = np.zeros((len(E), 2 * k))

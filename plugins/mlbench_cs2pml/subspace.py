@@ -19,6 +19,7 @@ from mlbench_cs2pml.tiles import LANES, block_products, sparse_forms
 _MAX_ROUNDS = 500
 _STRETCH = 1.3  # of a subspace step; with momentum, 4/3 is the limit of stability
 _REFINED = 1 / 40  # the relative gain at which the rounds end, in units of tol^2
+_MODE_COLUMNS = 47  # of the embedding, among which the graph's modes are sought
 _GUARDS = 5  # the fewest columns beside M that track C's most negative eigenvalues
 
 
@@ -41,6 +42,11 @@ class Scatter:
         """Xc V."""
         return _centred(self.X @ V)
 
+    def factors(self, M: Array) -> tuple[Matrix, Array]:
+        """Two matrices whose rows have the products of the embedding Xc M."""
+        E = self.embed(M)
+        return E, E
+
     def apply(self, V: Array) -> tuple[Scales, Array]:
         """The scales of B and U for M = the first r columns of V, and then C V.
 
@@ -48,7 +54,7 @@ class Scatter:
         """
         XV, p, r = self.embed(V), self.P.p, self.r
         E = np.ascontiguousarray(XV[:, :r])
-        BV, BtV, UV = block_products(E, XV, p)
+        BV, BtV, UV = block_products(E, E, XV, p)
         b, u = self._scales(inner(E[:p], BV[:, :r]), inner(E[p:], UV[:, :r]))
         SV = np.vstack([b * BV, b * BtV + u * UV])
         return (b, u), self.X.T @ _centred(SV) + self.Xg.T @ (self.PXg @ V)
@@ -92,12 +98,19 @@ class Scatter:
 class SparseScatter(Scatter):
     """For rows with far fewer entries than M has columns. All of C then costs less than C V would."""
 
+    def __init__(self, X: Matrix, P: LabelSimilarity, r: int) -> None:
+        super().__init__(X, P, r)
+        n, d = X.shape
+        self.padded = sparse.hstack([self.X, np.ones((n, 1), np.float32)], format="csr")
+        self.centring = np.vstack([np.eye(d, dtype=np.float32), -self.X.mean(axis=0)])  # Xc = padded centring
+
+    def factors(self, M: Array) -> tuple[Matrix, Array]:
+        lifted = self.centring @ M
+        return self.padded, self.padded @ (lifted @ lifted.T)
+
     def apply(self, V: Array) -> tuple[Scales, Array]:
-        M, p = V[:, : self.r], self.P.p
-        padded = sparse.hstack([self.X, np.ones((self.X.shape[0], 1), np.float32)], format="csr")
-        centring = np.vstack([np.eye(len(M), dtype=np.float32), -self.X.mean(axis=0)])  # Xc = padded centring
-        lifted = centring @ M
-        B, U = (centring.T @ form @ centring for form in sparse_forms(padded, lifted @ lifted.T, p))
+        M = V[:, : self.r]
+        B, U = (self.centring.T @ form @ self.centring for form in sparse_forms(*self.factors(M), self.P.p))
         b, u = self._scales(inner(M, B @ M), inner(M, U @ M))
         return (b, u), (self.fixed + b * (B + B.T) + u * U) @ V
 
@@ -163,7 +176,7 @@ def learn_graphs(X: Matrix, Yp: Array, tol: float) -> Iterator[tuple[Graph, list
     """
     P = LabelSimilarity(Yp)
     if len(Yp) == X.shape[0]:
-        yield from [(Graph(Affinity(P, Yp)), [])] * 2
+        yield from [(Graph(Affinity(P, Yp, Yp, (0, 0)), Yp[:, :_MODE_COLUMNS]), [])] * 2
         return
     (n, d), r = X.shape, min(Yp.shape[1], X.shape[1])
     very_sparse = sparse.issparse(X) and 8 * (X.nnz + n) < n * r and 2 * d < n
@@ -175,4 +188,4 @@ def learn_graphs(X: Matrix, Yp: Array, tol: float) -> Iterator[tuple[Graph, list
         while gain > max(slack * tol**2, 1e-8) * history[-1] and len(history) < _MAX_ROUNDS:
             M, scales, objective, gain = next(rounds)
             history.append(objective)
-        yield Graph(Affinity(P, C.embed(M), scales)), history.copy()
+        yield Graph(Affinity(P, *C.factors(M), scales), C.embed(M[:, :_MODE_COLUMNS])), history.copy()

@@ -10,53 +10,34 @@ _STRIP = 128  # columns of a strip
 _ZEROS = np.zeros((_SIDE, _SIDE), np.float32)  # numpy compares with an array faster than with a scalar
 
 
-def _tile(A: Array, B: Array) -> Array:
-    T = A @ B.T
-    return np.maximum(T, _ZEROS[: len(A), : len(B)], out=T)
+def _slices(start: int, stop: int) -> list[slice]:
+    return [slice(first, min(first + _SIDE, stop)) for first in range(start, stop, _SIDE)]
 
 
-def _slices(rows: int) -> list[slice]:
-    return [slice(start, start + _SIDE) for start in range(0, rows, _SIDE)]
+def block_products(left: Matrix, right: Array, V: Array, p: int) -> tuple[Array, Array, Array]:
+    """B Vu, B' Vp and U Vu for the symmetric max(0, left right') = [[., B], [B', U]], split after p rows."""
+    (n, columns), V = V.shape, np.pad(V, [(0, 0), (0, -V.shape[1] % LANES)])
+    from_u, from_p = np.zeros((2, *V.shape), V.dtype)
+    rows = [(i, left[i]) for i in _slices(0, p)]
+    for j in _slices(p, n):
+        rows.append((j, left[j]))
+        transposed = right[j].T.copy()
+        for i, block in rows:  # down to the diagonal
+            T = block @ transposed
+            np.maximum(T, _ZEROS[: T.shape[0], : T.shape[1]], out=T)
+            from_u[i] += T @ V[j]
+            if i != j:
+                (from_p if i.start < p else from_u)[j] += T.T @ V[i]
+    return from_u[:p, :columns], from_p[p:, :columns], from_u[p:, :columns]
 
 
-def cross_products(A: Array, B: Array, VA: Array, VB: Array) -> tuple[Array, Array]:
-    """T VB and T' VA, for T = max(0, A B')."""
-    down, across = np.zeros_like(VA), np.zeros_like(VB)
-    for i in _slices(len(A)):
-        for j in _slices(len(B)):
-            T = _tile(A[i], B[j])
-            down[i] += T @ VB[j]
-            across[j] += T.T @ VA[i]
-    return down, across
+def sparse_forms(X: Matrix, right: Array, p: int) -> tuple[Array, Array]:
+    """Xp' B Xu and Xu' U Xu for the same blocks of max(0, X right'), where X is sparse.
 
-
-def square_product(A: Array, V: Array) -> Array:
-    """max(0, A A') V, from the tiles on and above the diagonal."""
-    product, slices = np.zeros_like(V), _slices(len(A))
-    for position, i in enumerate(slices):
-        product[i] += _tile(A[i], A[i]) @ V[i]
-        for j in slices[position + 1 :]:
-            T = _tile(A[i], A[j])
-            product[i] += T @ V[j]
-            product[j] += T.T @ V[i]
-    return product
-
-
-def block_products(E: Array, V: Array, p: int) -> tuple[Array, Array, Array]:
-    """B Vu, B' Vp and U Vu for max(0, E E') = [[., B], [B', U]], which is split after p rows."""
-    columns = V.shape[1]
-    (Ep, Eu), (Vp, Vu) = np.split(E, [p]), np.split(np.pad(V, [(0, 0), (0, -columns % LANES)]), [p])
-    BV, BtV = cross_products(Ep, Eu, Vp, Vu)
-    return BV[:, :columns], BtV[:, :columns], square_product(Eu, Vu)[:, :columns]
-
-
-def sparse_forms(X: Matrix, H: Array, p: int) -> tuple[Array, Array]:
-    """Xp' T Xu and Xu' T Xu for the blocks T of max(0, X H X'), where Xp is the first p rows of a sparse X.
-
-    An entry of T costs as many operations as a row of X has entries, whatever the rank of the symmetric H.
+    An entry of the blocks then costs as many operations as a row of X has entries.
     """
-    Xp, Xu = X[:p], X[p:]
-    right, (cross, lower) = Xu @ H, np.empty((2, *Xu.shape), H.dtype)
+    Xp, Xu, right = X[:p], X[p:], right[p:]
+    cross, lower = np.empty((2, *Xu.shape), right.dtype)
     for start in range(0, len(right), _STRIP):
         strip = slice(start, start + _STRIP)
         columns, above = right[strip].T.copy(), Xu[: strip.stop]

@@ -217,7 +217,7 @@ def test_tiles_equal_the_whole_product(m, n, r):
     E, V = np.random.default_rng(0).normal(size=(2, m + n, r))
     T = (E @ E.T).clip(0)
     expected = T[:m, m:] @ V[m:], T[m:, :m] @ V[:m], T[m:, m:] @ V[m:]
-    for product, whole in zip(block_products(E, V, m), expected, strict=True):
+    for product, whole in zip(block_products(E, E, V, m), expected, strict=True):
         np.testing.assert_allclose(product, whole, atol=1e-9)
 
 
@@ -226,7 +226,7 @@ def test_strips_equal_the_whole_forms(m, n):
     rng = np.random.default_rng(0)
     X, M = rng.normal(size=(m + n, 6)) * (rng.random((m + n, 6)) < 0.3), rng.normal(size=(6, 4))
     T = (X @ M @ M.T @ X.T).clip(0)
-    cross, lower = sparse_forms(sparse.csr_array(X), M @ M.T, m)
+    cross, lower = sparse_forms(sparse.csr_array(X), X @ M @ M.T, m)
     np.testing.assert_allclose(cross, X[:m].T @ T[:m, m:] @ X[m:], atol=1e-8)
     np.testing.assert_allclose(lower, X[m:].T @ T[m:, m:] @ X[m:], atol=1e-8)
 
