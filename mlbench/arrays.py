@@ -1,6 +1,6 @@
 """The array types that methods receive, and the conversions between them."""
 
-from typing import Any, Literal, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,14 +21,21 @@ def stored_values(X: Matrix) -> Array:
 
 def compact(X: Matrix, max_density: float = 0.1) -> Matrix:
     """X as CSR if at most that share of it is non-zero, else dense: the faster form for products."""
-    if np.count_nonzero(stored_values(X)) > max_density * X.shape[0] * X.shape[1]:
+    (n, d), filled = X.shape, stored_values(X) != 0
+    if np.count_nonzero(filled) > max_density * n * d:
         return dense(X)
     if sparse.issparse(X):
         return sparse.csr_array(X)
-    order: Literal["C", "F"] = "F" if X.flags.f_contiguous else "C"  # memory order beats scipy's scan
-    cells = np.unravel_index(np.flatnonzero(X.ravel(order) != 0), X.shape, order)
+    if X.flags.f_contiguous and not X.flags.c_contiguous:  # memory order beats scipy's scan
+        return _compressed(X.T, filled.T).T.tocsr()
+    return _compressed(X, filled)
+
+
+def _compressed(X: Array, filled: Array) -> Matrix:
+    (n, d), cells = X.shape, np.flatnonzero(filled)
     index = np.int32 if X.size < 2**31 else np.int64
-    return sparse.csr_array((X[cells], [axis.astype(index) for axis in cells]), shape=X.shape)
+    starts = np.searchsorted(cells, d * np.arange(n + 1)).astype(index)
+    return sparse.csr_array((X.ravel()[cells], cells.astype(index) % d, starts), shape=X.shape)
 
 
 def labelled_rows(Y: Array) -> Array:
