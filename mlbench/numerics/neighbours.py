@@ -16,9 +16,19 @@ def inner_products(A: Matrix, B: Matrix) -> Array:
         # A sparse result costs about 12 times as much per term, so it pays only for very sparse rows.
         shared = np.bincount(sparse.csr_array(A).indices, minlength=A.shape[1]).astype(float)
         if 12 * shared[sparse.csr_array(B).indices].sum() > A.nnz * B.shape[0]:
-            step = max(_BLOCK // B.shape[1], 16)
-            return np.hstack([A @ B[i : i + step].T.toarray(order="C") for i in range(0, B.shape[0], step)])
+            return _by_blocks(A, B)
     return dense(A @ B.T)
+
+
+def _by_blocks(A: Matrix, B: Matrix) -> Array:
+    """A B' for sparse A and B, with as many rows of B made dense at a time as stay in the cache."""
+    step = max(_BLOCK // 4 // B.shape[1], 64)
+    if B.shape[0] <= step:
+        return A @ B.T.toarray(order="C")
+    products = np.empty((A.shape[0], B.shape[0]), np.result_type(A.dtype, B.dtype))
+    for start in range(0, B.shape[0], step):
+        products[:, start : start + step] = _by_blocks(A, B[start : start + step])
+    return products
 
 
 def squared_distances(A: Matrix, B: Matrix) -> Array:
@@ -47,10 +57,14 @@ def nearest_neighbours(X: Matrix, k: int, queries: Matrix | None = None) -> tupl
     indices, distances = np.empty((m, k), dtype=np.intp), np.empty((m, k))
     norms, query_norms = row_norms(X, squared=True), row_norms(queries, squared=True)
     step = max(_BLOCK // n, 64)
+    if not sparse.issparse(X):  # the product then adds the norms, which spares a pass over the distances
+        X, queries = np.c_[X, norms], np.c_[dense(queries), np.full(m, -0.5)]
+        step = max(step, min(X.shape[1], 256))  # each block reads all of X
     for start in range(0, m if k else 0, step):
         block = slice(start, start + step)
         D = inner_products(X, -2 * queries[block])
-        D += norms[:, None]
+        if sparse.issparse(X):
+            D += norms[:, None]
         if leave_out:
             np.fill_diagonal(D[start:], np.inf)
         indices[block], distances[block] = _least(D, query_norms[block], k)
@@ -61,11 +75,13 @@ def _least(D: Array, offsets: Array, k: int) -> tuple[Array, Array]:
     """The rows and values of the k least entries in each column of D + offsets, one column to a row."""
     n, m = D.shape
     # At least k entries lie within the k-th least of the minima of some groups, and seldom many more.
-    groups = min(8 * k + 32, n)
-    minima = D[: n - n % groups].reshape(-1, groups, m).min(axis=0)
+    groups = min(max(8 * k + 32, n // 64), n)
+    whole = n - n % groups
+    minima = D[:whole].reshape(-1, groups, m).min(axis=0)
+    np.minimum(minima[: n - whole], D[whole:], out=minima[: n - whole])
     bound = np.partition(minima, k - 1, axis=0)[k - 1]
     noise = _TIE * np.finfo(float).eps * np.abs(2 * offsets + bound)
-    columns, rows = np.divmod(np.flatnonzero((bound + noise >= D).T), n)
+    columns, rows = _within(D, minima, bound + noise)
     places = np.arange(len(rows)) - np.searchsorted(columns, np.arange(m))[columns]
     values = np.full((m, places.max() + 1), np.finfo(float).max)
     values[columns, places] = D[rows, columns] + offsets[columns]
@@ -78,6 +94,18 @@ def _least(D: Array, offsets: Array, k: int) -> tuple[Array, Array]:
     ranks = (np.diff(ascending, axis=1, prepend=0) > noise[:, None]).cumsum(axis=1)
     chosen = np.sort(ranks * n + order, axis=1)[:, :k] % n
     return np.take_along_axis(indices, chosen, axis=1), ascending[:, :k]
+
+
+def _within(D: Array, minima: Array, limits: Array) -> tuple[Array, Array]:
+    """The columns and rows, in order, of the entries of D within their column's limit.
+
+    Row i belongs to group i % len(minima), and only the groups whose minimum is within the limit are read.
+    """
+    n, m = D.shape
+    groups, columns = np.divmod(np.flatnonzero(minima <= limits), m)
+    rows = groups + np.arange(0, n, len(minima))[:, None]
+    within = (rows < n) & (D.take(rows * m + columns, mode="clip") <= limits[columns])
+    return np.divmod(np.sort((columns * n + rows)[within]), n)
 
 
 def neighbour_graph(indices: Array, weights: Array | float, columns: int | None = None) -> sparse.csr_array:
