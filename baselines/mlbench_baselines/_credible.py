@@ -44,15 +44,20 @@ def _rebuilding_graph(X: Array, k: int) -> sparse.csr_array:
 
 def _confidences(T: sparse.csr_array, Y: Array, alpha: float) -> Array:
     """Propagate over T within the candidates, then give each label its original mass."""
-    P = Y
+    rows, labels = cells = np.nonzero(Y)
+    P, shares = Y.astype(float), np.ones(len(rows))  # `shares` is P at the candidates; the rest stays 0
     for _ in range(_ROUNDS):
-        spread = (alpha * (T @ P) + (1 - alpha) * Y) * Y
-        previous, P = P, _divide(spread, spread.sum(axis=1, keepdims=True))
-        change = P - previous
+        spread = alpha * (T @ P)[cells] + (1 - alpha)
+        previous, shares = shares, _divide(spread, np.bincount(rows, spread)[rows])
+        change = shares - previous
+        P[cells] = shares
         # The test is on the spectral norm, which lies between these two cheap ones.
-        if norm(change) < _TOL or (np.abs(change).max() < _TOL and norm(change, 2) < _TOL):
+        if norm(change) < _TOL or (
+            np.abs(change).max() < _TOL and norm(sparse.coo_array((change, cells)).toarray(), 2) < _TOL
+        ):
             break
-    return minmax(P * _divide(Y.sum(axis=0), P.sum(axis=0)))
+    P[cells] = shares * _divide(np.bincount(labels), np.bincount(labels, shares))[labels]
+    return minmax(P)
 
 
 def _vote(F: Array, X: Matrix, queries: Matrix, k: int) -> Array:
@@ -69,7 +74,7 @@ def credible_labels(X: Array, Y: Array, k: int, alpha: float, thr: float, intend
     rows = np.flatnonzero(Y.any(axis=1))
     if len(rows) < 2:
         return C
-    numbers, searched = _copy_numbers(X), compact(X)
+    numbers, searched, Y = _copy_numbers(X), compact(X), Y == 1
     size = max(int(len(rows) / _FOLDS + 0.5), 1)
     for fold in filter(len, np.split(rows, size * np.arange(1, _FOLDS))):
         others = np.setdiff1d(rows, fold)
@@ -77,6 +82,6 @@ def credible_labels(X: Array, Y: Array, k: int, alpha: float, thr: float, intend
         T = _rebuilding_graph(X[others], k) if intended else _first_copy_graph(numbers[others])
         F = _confidences(T, Y[others][:, labels], alpha)
         backed = _vote(F, searched[others], searched[fold], k) >= thr
-        credible = backed & (Y[fold][:, labels] == 1)
+        credible = backed & Y[fold][:, labels]
         C[np.ix_(fold, labels)] = np.where(credible.any(axis=1, keepdims=True), credible, backed)
     return C

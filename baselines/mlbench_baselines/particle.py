@@ -1,63 +1,80 @@
 """PARTICLE: elicit credible labels from the candidates, train an SVM per pair of labels, and count votes."""
 
-from collections.abc import Iterator
-from typing import NamedTuple, Self
+from collections.abc import Callable, Iterator
+from itertools import combinations
+from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
 from scipy import sparse
+from sklearn.utils import gen_batches
 
 from mlbench import Fidelity
 from mlbench.arrays import Array, Matrix, compact
 from mlbench.method import Method
 from mlbench.numerics.least_squares import gram as gram_matrix
+from mlbench.numerics.neighbours import neighbour_graph
 from mlbench.numerics.svm import fit_svm
 from mlbench.params import FLAG, POSITIVE, SHARE, Rule, whole
 from mlbench_baselines._credible import credible_labels, minmax
 
-_BLOCK = 2**22  # kernel entries held at a time in scoring
+_BLOCK = 2**19  # kernel entries or decisions held at a time in voting
+_FEW = 128  # rows that LIBSVM gets as a matrix of their own, as it spends time on each row that it is shown
+
+Kernel: TypeAlias = Callable[[slice], Array]  # from a block of rows to training rows x those rows
+
+
+class _Sides:
+    """Which training rows take which side in the SVM of two labels, or in those of two arrays of labels."""
+
+    def __init__(self, credible: Array, candidate: Array) -> None:
+        self.credible, self.absent = np.ascontiguousarray(credible.T), np.ascontiguousarray(~candidate.T)
+
+    def __call__(self, u: int | Array, v: int | Array, rows: slice = slice(None)) -> tuple[Array, Array]:
+        """Masks of the rows on u's side, and of those on either."""
+        positive = self.credible[u, rows] & self.absent[v, rows]
+        return positive, positive | self.credible[v, rows] & self.absent[u, rows]
 
 
 class _Duels(NamedTuple):
-    """The SVMs of one label against each later label. An untrained one has only an intercept of 1."""
+    """The SVMs of the pairs of labels that have rows on both sides."""
 
+    pairs: Array  # SVMs x 2
     dual: sparse.csr_array  # SVMs x training rows
     intercepts: Array
-    weights: Array  # of each SVM's vote
 
-    def wins(self, kernel: Array) -> Array:
-        """Where the earlier label gets the vote: SVMs x rows, for a kernel of training rows x rows."""
-        return self.dual @ kernel > -self.intercepts[:, None]
+    def losses(self, kernel: Kernel, count: int) -> Iterator[tuple[slice, Array]]:
+        """Blocks of `count` rows, and where the first label loses the vote in them: SVMs x rows."""
+        for block in gen_batches(count, max(_BLOCK // max(self.dual.shape), 64)):
+            yield block, self.dual @ kernel(block) <= -self.intercepts[:, None]
 
-
-def _pair_signs(credible: Array, candidate: Array) -> Iterator[Array]:
-    """For each label u but the last, every row's class in u's duels: later labels x rows, of 1, -1 and 0."""
-    credible, absent = np.ascontiguousarray(credible.T), np.ascontiguousarray(~candidate.T)
-    for u in range(len(credible) - 1):
-        positive = credible[u] & absent[u + 1 :]
-        yield positive.astype(np.int8) - (credible[u + 1 :] & absent[u] & ~positive)
+    def tally(self, kernel: Kernel, count: int, weights: Array, opening: Array) -> Array:
+        """Each label's sum of weighted votes, rows x labels. It is `opening` if all first labels win."""
+        transfers = neighbour_graph(self.pairs, np.outer(weights, [-1, 1]), len(opening)).T
+        return np.vstack([opening + (transfers @ lost).T for _, lost in self.losses(kernel, count)])
 
 
-def _train(gram: Array, signs: Array, C: float) -> _Duels:
-    """An SVM of weight 1 for each row of `signs`."""
-    untrained = (np.empty(0, dtype=int), np.empty(0), 1.0)
-    usable = signs.max(axis=1) - signs.min(axis=1) == 2
-    supports, coefficients, intercepts = zip(
-        *(fit_svm(gram, row, C) if both else untrained for row, both in zip(signs, usable, strict=True)),
-        strict=True,
-    )
-    starts = np.cumsum([0, *map(len, supports)])
-    dual = sparse.csr_array((np.concatenate(coefficients), np.concatenate(supports), starts), signs.shape)
-    return _Duels(dual, np.array(intercepts), np.ones(len(signs), dtype=np.float32))
+def _fit_pair(gram: Array, positive: Array, used: Array, C: float) -> tuple[Array, Array, float]:
+    rows = np.flatnonzero(used)
+    if len(rows) > _FEW:
+        return fit_svm(gram, 2.0 * positive - used, C)
+    support, coefficients, intercept = fit_svm(gram[rows[:, None], rows], 2.0 * positive[rows] - 1, C)
+    return rows[support], coefficients, intercept
 
 
-def _tally(duels: list[_Duels], kernel: Array) -> Array:
-    """Each label's sum of weighted votes, rows x labels."""
-    votes = np.zeros((len(duels) + 1, kernel.shape[1]))
-    for u, group in enumerate(duels):
-        wins, weights = group.wins(kernel), group.weights[:, None]
-        votes[u] += (weights * wins).sum(axis=0)
-        votes[u + 1 :] += weights * ~wins
-    return votes.T
+def _train(gram: Array, sides: _Sides, C: float) -> _Duels:
+    """Only labels that are ever credible can have rows on their side."""
+    pairs, supports, coefficients, intercepts = [], [np.empty(0, int)], [np.empty(0)], []
+    for pair in combinations(np.flatnonzero(sides.credible.any(axis=1)).tolist(), 2):
+        positive, used = sides(*pair)
+        if 0 < np.count_nonzero(positive) < np.count_nonzero(used):
+            support, values, intercept = _fit_pair(gram, positive, used, C)
+            pairs.append(pair)
+            supports.append(support)
+            coefficients.append(values)
+            intercepts.append(intercept)
+    starts, shape = np.cumsum([*map(len, supports)]), (len(pairs), len(gram))
+    dual = sparse.csr_array((np.concatenate(coefficients), np.concatenate(supports), starts), shape)
+    return _Duels(np.array(pairs, int).reshape(-1, 2), dual, np.array(intercepts))
 
 
 class _Particle(Method):
@@ -99,9 +116,8 @@ class _Particle(Method):
         raise NotImplementedError
 
     def _votes(self, X: Matrix) -> Array:
-        X, step = self.check_rows(X), max(_BLOCK // self.rows_.shape[0], 1)
-        kernels = (self.rows_ @ X[start : start + step].T for start in range(0, len(X), step))
-        return np.vstack([_tally(self.duels_, kernel) for kernel in kernels])
+        X = self.check_rows(X)
+        return self.duels_.tally(lambda block: self.rows_ @ X[block].T, len(X), self.weights_, self.opening_)
 
 
 class PMLVLS(_Particle):
@@ -115,12 +131,16 @@ class PMLVLS(_Particle):
 
     def _fit_votes(self, gram: Array, candidate: Array) -> None:
         virtual = np.ones((len(gram), 1), dtype=bool)  # credible in every row, and never a candidate
-        self.duels_ = []
-        for signs in _pair_signs(np.hstack([self.credible_, virtual]), np.hstack([candidate, ~virtual])):
-            group = _train(gram, signs, self.C)
-            used = signs != 0
-            accuracy = ((group.wins(gram) == (signs > 0)) & used).sum(axis=1) / used.sum(axis=1).clip(1)
-            self.duels_.append(group._replace(weights=accuracy * (np.diff(group.dual.indptr) > 0)))
+        sides = _Sides(np.hstack([self.credible_, virtual]), np.hstack([candidate, ~virtual]))
+        self.duels_ = _train(gram, sides, self.C)
+        first, second = self.duels_.pairs.T
+        right, seen = np.zeros((2, len(first)))
+        for block, lost in self.duels_.losses(lambda block: gram[:, block], len(gram)):
+            positive, used = sides(first, second, block)
+            right += ((lost != positive) & used).sum(axis=1)
+            seen += used.sum(axis=1)
+        self.weights_ = right / seen
+        self.opening_ = np.bincount(first, self.weights_, len(sides.credible))
 
     def _totals(self, X: Matrix) -> Array:
         return np.ceil(self._votes(X).round(9))  # a whole sum stays whole in any order of addition
@@ -144,8 +164,11 @@ class PMLMAP(_Particle):
 
     def _fit_votes(self, gram: Array, candidate: Array) -> None:
         n, q = candidate.shape
-        self.duels_ = [_train(gram, signs, self.C) for signs in _pair_signs(self.credible_, candidate)]
-        cells = q * np.arange(q) + _tally(self.duels_, gram).astype(int)
+        self.duels_ = _train(gram, _Sides(self.credible_, candidate), self.C)
+        self.weights_ = np.ones(len(self.duels_.pairs))
+        self.opening_ = np.arange(q)[::-1]  # a pair without an SVM votes for its first label, too
+        votes = self.duels_.tally(lambda block: gram[:, block], n, self.weights_, self.opening_)
+        cells = q * np.arange(q) + votes.astype(int)
         with_label, without = (
             1 + np.bincount(cells[rows], minlength=q * q).reshape(q, q) for rows in (candidate, ~candidate)
         )

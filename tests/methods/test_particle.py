@@ -49,3 +49,10 @@ def test_rows_without_candidates_have_no_credible_label_and_change_no_other():
     credible = PMLVLS().fit(np.vstack([X[:7] + 0.01, X]), np.vstack([0 * Y[:7], Y])).credible_
     assert not credible[:7].any()
     np.testing.assert_array_equal(credible[7:], PMLVLS().fit(X, Y).credible_)
+
+
+def test_without_any_svm_every_pair_votes_for_its_first_label():
+    X, Y = candidates()
+    model = PMLMAP().fit(X, 0 * Y + 1)  # no label is ever absent, so no row takes a side
+    np.testing.assert_array_equal(model._votes(X), np.tile([4, 3, 2, 1, 0], (60, 1)))
+    assert not PMLVLS().fit(X, 0 * Y).decision_function(X).any()
