@@ -1,12 +1,14 @@
 """TRAM: label compositions and label counts spread over a neighbour graph, after an MDDM projection."""
 
-from functools import reduce
+from collections.abc import Iterator
+from itertools import islice
 from typing import Self
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import splu
+from sklearn.utils import gen_batches
 
 from mlbench import Fidelity
 from mlbench.arrays import Array, Matrix, labelled_rows
@@ -15,14 +17,15 @@ from mlbench.method import Abilities, Method
 from mlbench.numerics.neighbours import nearest_neighbours, neighbour_graph
 from mlbench.params import COUNT
 
-_MAX_SWEEPS = 1000
+_MAX_SWEEPS, _TOL = 1000, 1e-12
+_COLUMNS = 32  # swept together, so that they stay in the cache
 _WEAKEST = 1e-12  # of a row's strongest edge; with less, a few far outliers make the system singular
 
 
 def _projection(X: Matrix, Y: Array) -> Array:
-    """MDDM: orthonormal directions that span the covariance of features and labels, padded with zeros."""
+    """MDDM: orthonormal directions that span the covariance of features and labels; one of 0 if none does."""
     directions, strength, _ = np.linalg.svd(X.T @ (Y - Y.mean(axis=0)), full_matrices=False)
-    return directions * (strength > 1e-6 * strength[0])
+    return directions[:, strength > 1e-6 * strength[0]] if strength[0] else np.zeros((X.shape[1], 1))
 
 
 def _transitions(points: Array, k: int) -> sparse.csr_array:
@@ -36,17 +39,41 @@ def _transitions(points: Array, k: int) -> sparse.csr_array:
     return sparse.diags_array(1 / W.sum(axis=1)) @ W
 
 
+def _radius(W: sparse.csr_array) -> float:
+    """A bound on the eigenvalues of W: the rate at which the chance falls that a walk has not yet ended."""
+    walking, sweeps = W.sum(axis=1), 1
+    while sweeps < _MAX_SWEEPS and walking.max(initial=0) > _TOL:
+        walking, sweeps = W @ walking, sweeps + 1
+    return min(walking.max(initial=0) ** (1 / sweeps), 1)
+
+
+def _chebyshev(W: sparse.csr_array, B: Array | float, F: Array, radius: float) -> Iterator[Array]:
+    """The iterates of F = WF + B with Chebyshev's momentum, for real eigenvalues within the radius."""
+    previous, F, weight = F, W @ F + B, 2.0
+    while True:
+        yield F
+        weight = 1 / (1 - radius**2 * weight / 4)
+        following = W @ F
+        following += B
+        following -= previous
+        following *= weight
+        following += previous
+        previous, F = F, following
+
+
 def _fixed_point(W: sparse.csr_array, B: Array) -> Array:
     """The F = WF + B of a random walk that W keeps among the unlabeled rows.
 
-    Iterating takes linear time, and its error is at most the chance that a walk has not yet ended. Where
-    labelled rows are too few or too far for that, the system is factorised.
+    Iterating takes linear time. All columns get as many sweeps as a random error needs to die out, so equal
+    scores stay equal. Where labelled rows are too few or too far for that, the system is factorised.
     """
-    walking = np.ones(len(B))
-    for sweeps in range(_MAX_SWEEPS):
-        walking = W @ walking
-        if walking.max(initial=0) < 1e-12:
-            return reduce(lambda F, _: W @ F + B, range(sweeps), B)
+    radius = _radius(W)
+    errors = _chebyshev(W, 0, np.random.default_rng(0).random(len(B)), radius)
+    for sweeps, error in enumerate(islice(errors, _MAX_SWEEPS)):
+        if np.abs(error).max(initial=0) < _TOL:
+            blocks = (B[:, block].copy() for block in gen_batches(B.shape[1], _COLUMNS))
+            F = [next(islice(_chebyshev(W, b, b, radius), sweeps, None)) for b in blocks]
+            return np.hstack(F).clip(0)
     system = (sparse.eye_array(len(B)) - W).tocsc()
     # The pattern is symmetric and the diagonal dominates, so the factors need no pivoting.
     return splu(system, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True}).solve(B)
@@ -99,8 +126,10 @@ class TRAM(Method):
             W = _transitions(np.vstack([points[labelled], points[~labelled]]), self.k)
             values[~labelled] = _propagate(W, values[labelled])
         self.transduction_scores_ = values[:, :-1]
-        ranks = np.argsort(-self.transduction_scores_, axis=1, kind="stable").argsort(axis=1)
-        self.transduction_ = (ranks < np.floor(values[:, -1:].round(9) + 0.5)).astype(int)
+        best = np.argsort(-self.transduction_scores_, axis=1, kind="stable")
+        taken = np.arange(Y.shape[1]) < np.floor(values[:, -1:].round(9) + 0.5)
+        self.transduction_ = np.empty(Y.shape, dtype=int)
+        np.put_along_axis(self.transduction_, best, taken, axis=1)
         return self
 
     def decision_function(self, X: Matrix) -> Array:

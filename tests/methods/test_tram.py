@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
+from scipy import sparse
 
 from mlbench.errors import InputError
+from mlbench_baselines import tram
 from mlbench_baselines.tram import TRAM
 from tests.methods.partial_cases import candidates
 from tests.support import CASES, reference, with_unlabeled
@@ -47,3 +49,14 @@ def test_a_long_chain_with_labelled_ends_is_interpolated():
     X = np.arange(101.0)[:, None] ** (1 + 1e-8)  # each row is nearest to the one before
     scores = TRAM(k=1).fit(X, Y).transduction_scores_
     np.testing.assert_allclose(scores[:, 1], np.linspace(0, 1, 101), atol=1e-6)
+
+
+@pytest.mark.parametrize("leak", [0.5, 0.003, 1e-6])  # a few sweeps, hundreds, and the factorisation
+def test_the_fixed_point_solves_its_system_and_keeps_equal_columns_equal(leak):
+    rng = np.random.default_rng(0)
+    G = sparse.random_array((80, 80), density=0.03, rng=rng).toarray() ** 8 + np.eye(80, k=1) * 1e-6
+    W = (1 - leak) * (G + G.T) / (G + G.T).sum(axis=1, keepdims=True)
+    B = leak * np.tile(rng.random((80, 20)), 2)
+    F = tram._fixed_point(sparse.csr_array(W), B)
+    np.testing.assert_allclose(F, np.linalg.solve(np.eye(80) - W, B), atol=1e-9)
+    np.testing.assert_array_equal(F[:, :20], F[:, 20:])
