@@ -6,9 +6,9 @@ min  1/2 |P - X W|^2 + eta |W|_* + gamma |P|_* + beta |Q|_1   subject to  Y = P 
 import numpy as np
 
 from mlbench import Fidelity
-from mlbench.arrays import Array, Matrix, compact
+from mlbench.arrays import Array, Matrix
 from mlbench.method import Abilities
-from mlbench.numerics.linalg import gram_spectrum, squared_norm
+from mlbench.numerics.linalg import Rotated, gram_spectrum, squared_norm
 from mlbench.numerics.prox import shrink_singular_values, soft_threshold
 from mlbench.params import COUNT, NON_NEGATIVE
 from mlbench.staged import StagedMethod, Stages
@@ -56,7 +56,8 @@ class PMLLRS(StagedMethod):
     def fit_stages(self, X: Matrix, Y: Array, stages: Stages) -> None:
         C, squares, V = stages.once("decomposition", lambda: _decompose(X))
         weights = map(float, (self.eta, self.gamma, self.beta))
-        W, history = _solve(C, squares, Y.astype(C.dtype), *weights, tol=self.tol, max_rounds=self.max_rounds)
+        Y = Y.astype(np.float32)
+        W, history = _solve(C, squares, Y, *weights, tol=self.tol, max_rounds=self.max_rounds)
         self.coef_ = V @ W
         self.objective_history_ = {"augmented Lagrangian": history}
 
@@ -64,14 +65,22 @@ class PMLLRS(StagedMethod):
         return self.check_rows(X) @ self.coef_
 
 
-def _decompose(X: Matrix) -> tuple[Array, Array, Array]:
+def _decompose(X: Matrix) -> tuple[Rotated, Array, Array]:
     """C, its squared column lengths and V, where X = C V' and C'C is diagonal. W stays in the span of V."""
     squares, V = gram_spectrum(X)
-    return (compact(X, max_density=0.03) @ V).astype(np.float32), squares[:, None].astype(np.float32), V
+    return Rotated(X, V, np.float32), squares[:, None].astype(np.float32), V
 
 
 def _solve(
-    C: Array, squares: Array, Y: Array, eta: float, gamma: float, beta: float, *, tol: float, max_rounds: int
+    C: Rotated,
+    squares: Array,
+    Y: Array,
+    eta: float,
+    gamma: float,
+    beta: float,
+    *,
+    tol: float,
+    max_rounds: int,
 ) -> tuple[Array, list[float]]:
     """Inexact augmented Lagrangian, with copies J = W and Z = P. Multipliers are kept divided by mu.
 
@@ -83,8 +92,8 @@ def _solve(
     for _ in range(max_rounds):
         J, J_size = shrink_singular_values(W + L3, eta / mu)
         Z, Z_size = shrink_singular_values(P + L2, gamma / mu)
-        W = (C.T @ P + mu * (J - L3)) / (squares + mu)
-        fitted = C @ W
+        W = (C.transposed_times(P) + mu * (J - L3)) / (squares + mu)
+        fitted = C.times(W)
         P = (fitted + mu * (Y - Q + Z + L1 - L2)) / (1 + 2 * mu)
         Q = soft_threshold(Y - P + L1, beta / mu)
         history.append(

@@ -6,11 +6,12 @@ min  |XW - (Y - N)|^2 + alpha |N|_1 - beta |XW|_* + lam |W|^2     with N in {0, 
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy import sparse
 
 from mlbench import Fidelity
-from mlbench.arrays import Array, Matrix, compact
+from mlbench.arrays import Array, Matrix
 from mlbench.method import Abilities
-from mlbench.numerics.linalg import gram_spectrum
+from mlbench.numerics.linalg import Rotated, gram_spectrum
 from mlbench.params import NON_NEGATIVE, POSITIVE
 from mlbench_baselines._base import PreparedMethod
 
@@ -18,17 +19,45 @@ _ROUNDS = 100
 
 
 class _Problem(NamedTuple):
-    rotated: Array  # X in the eigenbasis of X'X
+    rotated: Rotated  # X in the eigenbasis of X'X
     Y: Array
     values: Array  # the non-zero eigenvalues, as a column
     vectors: Array
 
 
-def _raise_singular_values(M: Array, by: float) -> tuple[Array, float]:
-    """M with `by` added to each non-zero singular value, and the nuclear norm of the result."""
-    squares, E = gram_spectrum(M, rtol=1e-12)
-    singular = np.sqrt(squares)
-    return M @ ((E * (1 + by / singular)) @ E.T), float((singular + by).sum())
+def _solve(problem: _Problem, alpha: float, beta: float, lam: float) -> tuple[Array, list[float]]:
+    """W in the eigenbasis and the objective, by ADMM with a copy C of XW and its multiplier L.
+
+    (2 + mu) C is S = 2 (Y - N) + L + mu XW with its singular values raised by 2 beta, so C = ST for a small
+    T. Only D = 2 (Y - N) + L is kept in full. C and Y - N are needed at the candidates alone, and the
+    products of all three with X' follow the same steps as they do.
+    """
+    X, Y, values, _ = problem
+    rows, labels = cells = np.nonzero(Y)
+    C, true = np.ones((2, len(rows)))  # C and Y - N, at the candidates
+    D, XC, Xtrue = 2 * Y + 1, X.transposed_times(np.ones((len(Y), 1))), X.transposed_times(Y)
+    XD = 2 * Xtrue + XC
+    mu, history = 1e-4, []
+    for _ in range(_ROUNDS):
+        W = (mu * XC - XD + 2 * Xtrue) / (mu * values + 2 * lam)
+        S, XS = X.times(mu * W), XD + mu * values * W
+        S += D
+        change = (1 - C - alpha / 2 <= 0.5) - true
+        if len(at := np.flatnonzero(change)):
+            Xchange = X.transposed_times(sparse.csr_array((change[at], (rows[at], labels[at])), Y.shape))
+            true, Xtrue, XS = true + change, Xtrue + Xchange, XS + 2 * Xchange
+            S[rows[at], labels[at]] += 2 * change[at]
+        squares, E = gram_spectrum(S, rtol=1e-12)
+        singular = (np.sqrt(squares) + 2 * beta) / (2 + mu)  # of C
+        E *= np.sqrt(singular / np.sqrt(squares))
+        T = E @ E.T
+        np.matmul(S, np.eye(len(T)) - mu * T, out=D)
+        C, XC = (S[cells] - D[cells]) / mu, XS @ T
+        XD = XS - mu * XC
+        mu = min(1.1 * mu, 10)
+        error = singular @ singular + (1 - 2 * C) @ true
+        history.append(float(error + alpha * (1 - true).sum() - beta * singular.sum() + lam * np.vdot(W, W)))
+    return W, history
 
 
 class Schirn(PreparedMethod[_Problem]):
@@ -63,25 +92,11 @@ class Schirn(PreparedMethod[_Problem]):
 
     def _prepare(self, X: Matrix, Y: Array) -> _Problem:
         values, vectors = gram_spectrum(X, rtol=0)
-        return _Problem(compact(X) @ vectors, Y, values[:, None], vectors)
+        return _Problem(Rotated(X, vectors), Y, values[:, None], vectors)
 
     def _fit(self, problem: _Problem) -> Self:
-        X, Y, values, vectors = problem
-        C = L = np.ones_like(Y)  # the copy of XW, and its multiplier
-        mu, history = 1e-4, []
-        for _ in range(_ROUNDS):
-            W = X.T @ (mu * C - L) / (mu * values + 2 * self.lam)
-            output = X @ W
-            N = Y * (Y - C - self.alpha / 2 > 0.5)
-            C, nuclear = _raise_singular_values(
-                (2 * (Y - N) + L + mu * output) / (2 + mu), 2 * self.beta / (2 + mu)
-            )
-            L = L + mu * (output - C)
-            mu = min(1.1 * mu, 10)
-            error = C - Y + N
-            penalty = self.alpha * N.sum() - self.beta * nuclear + self.lam * np.vdot(W, W)
-            history.append(float(np.vdot(error, error) + penalty))
-        self.weights_ = vectors @ W
+        W, history = _solve(problem, self.alpha, self.beta, self.lam)
+        self.weights_ = problem.vectors @ W
         self.objective_history_ = {"ADMM": history}
         return self
 

@@ -3,10 +3,14 @@
 from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import DTypeLike
+from scipy import sparse
 from scipy.linalg import eigh
 
 from mlbench.arrays import Array, Matrix, compact, dense
 from mlbench.numerics.memory import require_memory
+
+SPARSE_COST = 10  # of a stored entry of a sparse matrix in a product, in entries of a dense one
 
 
 def gram_spectrum(X: Matrix, mean: Array | None = None, rtol: float = 1e-10) -> tuple[Array, Array]:
@@ -36,6 +40,25 @@ def gram_spectrum(X: Matrix, mean: Array | None = None, rtol: float = 1e-10) -> 
         vectors = X.T @ vectors - (0 if mean is None else np.outer(mean, vectors.sum(axis=0)))
         vectors /= np.sqrt(values)
     return values, vectors
+
+
+class Rotated:
+    """X V, for products with it. A tall and sparse X is not multiplied out, as its factors are quicker."""
+
+    def __init__(self, X: Matrix, V: Array, dtype: DTypeLike = np.float64) -> None:
+        X = compact(X)
+        apart = sparse.issparse(X) and SPARSE_COST * X.nnz + V.size < X.shape[0] * V.shape[1]
+        self.factors = [factor.astype(dtype, copy=False) for factor in ([X, V] if apart else [X @ V])]
+
+    def times(self, W: Array) -> Array:
+        for factor in reversed(self.factors):
+            W = factor @ W
+        return W
+
+    def transposed_times(self, T: Matrix) -> Array:
+        for factor in self.factors:
+            T = dense(factor.T @ T)
+        return T
 
 
 def conjugate_gradients(

@@ -16,13 +16,14 @@ def test_average_precision_is_that_of_an_independent_version(name, expected):
     assert average_precision(case["Y_test"], scores) == pytest.approx(expected, abs=1e-3)
 
 
-@pytest.mark.parametrize("d", [12, 80])
+@pytest.mark.parametrize(("n", "d", "cut"), [(60, 12, 0), (60, 80, 0), (150, 30, 0.97)])
 @pytest.mark.parametrize("params", [(0.5, 0.01, 10.0), (0.1, 0.1, 0.1), (2.0, 0.05, 250.0)])
-def test_matches_the_plain_solver(d, params):
-    X, Y = candidates(d=d)
-    np.testing.assert_allclose(
-        Schirn(*params).fit(X, Y).weights_, partial_label.schirn(X, Y, *params), atol=1e-8
-    )
+def test_matches_the_plain_solver(n, d, cut, params):
+    X, Y = candidates(n=n, d=d)
+    X *= cut < X
+    model, (W, objective) = Schirn(*params).fit(X, Y), partial_label.schirn(X, Y, *params)
+    np.testing.assert_allclose(model.weights_, W, atol=1e-8)
+    assert model.objective_history_["ADMM"][-1] == pytest.approx(objective, rel=1e-9)
 
 
 def test_equal_labels_keep_equal_scores():

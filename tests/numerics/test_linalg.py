@@ -6,7 +6,13 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import linalg, sparse
 
 from mlbench.arrays import dense
-from mlbench.numerics.linalg import conjugate_gradients, gram_spectrum, nearest_orthonormal, squared_norm
+from mlbench.numerics.linalg import (
+    Rotated,
+    conjugate_gradients,
+    gram_spectrum,
+    nearest_orthonormal,
+    squared_norm,
+)
 from mlbench.numerics.missing import fill_unknown, observed_means, zero_unknown
 from mlbench.numerics.prox import (
     nuclear_norm,
@@ -41,6 +47,18 @@ def test_constant_features_have_no_direction(shape):
 def test_gram_spectrum_refuses_what_cannot_fit():
     with pytest.raises(MemoryError, match="fewer rows or features"):
         gram_spectrum(sparse.eye_array(10**6, format="csr"))
+
+
+@pytest.mark.parametrize(("density", "factors"), [(0.02, 2), (1.0, 1)])
+@pytest.mark.parametrize("form", [np.array, sparse.csr_array])
+def test_products_with_rotated_rows(density, factors, form):
+    rng = np.random.default_rng(0)
+    X = rng.random((120, 20)) * (rng.random((120, 20)) < density)
+    V, W, T = rng.random((20, 15)), rng.random((15, 3)), rng.random((120, 3))
+    rotated = Rotated(form(X), V)
+    assert len(rotated.factors) == factors
+    assert_allclose(rotated.times(W), X @ V @ W)
+    assert_allclose(rotated.transposed_times(form(T)), (X @ V).T @ T)
 
 
 @given(sizes, sizes, rngs)

@@ -37,6 +37,7 @@ def pml_ni(X, Y, lam, beta, gamma):
 
 
 def schirn(X, Y, alpha, beta, lam):
+    """W and the last objective."""
     C = L = np.ones(Y.shape)
     mu = 1e-4
     for _ in range(100):
@@ -45,7 +46,7 @@ def schirn(X, Y, alpha, beta, lam):
         C = shift_singular_values((2 * (Y - N) + L + mu * X @ W) / (2 + mu), 2 * beta / (2 + mu))
         L = L + mu * (X @ W - C)
         mu = min(1.1 * mu, 10)
-    return W
+    return W, norm(C - Y + N) ** 2 + alpha * N.sum() - beta * norm(C, "nuc") + lam * norm(W) ** 2
 
 
 def sspml_graph(T1, T2, alpha):
