@@ -10,6 +10,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, eigsh
+from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import row_norms
 
 from mlbench import Fidelity
@@ -88,18 +89,21 @@ class LLSF(PreparedMethod["_Problem"]):
         return self
 
     def decision_function(self, X: Matrix) -> Array:
-        return _unit_rows(self.check_rows(X)) @ self.coef_
+        X = self.check_rows(X)
+        lengths = row_norms(X)[:, None]
+        constant = self.coef_.sum(axis=0) / np.sqrt(X.shape[1])
+        return np.where(lengths > 0, X @ self.coef_ / np.where(lengths > 0, lengths, 1), constant)
 
 
 class _Problem:
     """What does not depend on alpha and beta."""
 
     def __init__(self, X: Matrix, Y: Array) -> None:
-        self.X = compact(_unit_rows(compact(X)))
+        self.X, T = _unit_problem(compact(X), Y)
         self.design = LeastSquares(self.X)
-        self.start = cache(lambda gamma: self.design.solve(Y, gamma))
-        self.XY, self.YY = self.X.T @ Y, Y.sum()
-        columns = _unit_rows(Y.T)
+        self.start = cache(lambda gamma: self.design.solve(T, gamma))
+        self.XY, self.YY = self.X.T @ T, Y.sum()
+        columns = normalize(np.where(Y.any(axis=0), Y, 1).T)
         self.R = 1 - columns @ columns.T
         self.R_norm = np.abs(np.linalg.eigvalsh(self.R)).max()
         d = X.shape[1]
@@ -115,10 +119,15 @@ class _Problem:
         return self.X.T @ (self.X @ W) if self.through_rows else self.design.feature_gram @ W
 
 
-def _unit_rows(X: Matrix) -> Matrix:
-    """Rows of length 1; an all-zero row becomes constant."""
+def _unit_problem(X: Matrix, Y: Array) -> tuple[Matrix, Array]:
+    """Rows and targets with the X'X and X'Y of rows of length 1, where an all-zero row becomes constant.
+
+    One longer row stands for all the constant ones, which would otherwise fill a sparse X.
+    """
     lengths, d = row_norms(X), X.shape[1]
-    X = scale_rows(X, 1 / np.where(lengths > 0, lengths, 1))
-    if lengths.all():
-        return X
-    return X + sparse.csr_array(lengths[:, None] == 0) @ sparse.csr_array(np.full((1, d), d**-0.5))
+    filled, root = lengths > 0, np.sqrt(np.sum(lengths == 0))
+    X = scale_rows(X[filled], 1 / lengths[filled])
+    if not root:
+        return X, Y
+    X = sparse.vstack([sparse.csr_array(X), np.full((1, d), root / np.sqrt(d))], format="csr")
+    return compact(X), np.vstack([Y[filled], Y[~filled].sum(axis=0) / root])

@@ -36,3 +36,12 @@ def test_candidates():
     X, Y = problem()
     candidates = [{"gamma": 1.0}, {"alpha": 1024.0}, {"gamma": 1.0, "beta": 1.0}]
     assert_candidates_equal_plain_fits(LLSF(), candidates, X, Y, X)
+
+
+@pytest.mark.parametrize(("d", "empty"), [(30, 9), (200, 9), (30, 60)])
+def test_empty_rows_count_as_constant_ones(d, empty):
+    X, Y = problem(n=60, d=d, density=0.05)
+    X[:empty] = 0
+    constant = np.where(X.any(axis=1, keepdims=True), X, 1)
+    expected = LLSF().fit(constant, Y).decision_function(constant)
+    np.testing.assert_allclose(LLSF().fit(X, Y).decision_function(X), expected, atol=1e-9)
