@@ -13,12 +13,14 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.linalg import norm
-from scipy.linalg import cho_factor, cho_solve, eigh_tridiagonal
+from scipy.linalg import eigh_tridiagonal
+from sklearn.utils import gen_batches
 
 from mlbench import Fidelity
-from mlbench.arrays import Array, Matrix, labelled_rows
+from mlbench.arrays import Array, Matrix, compact, dense, labelled_rows
 from mlbench.errors import InputError
 from mlbench.method import Abilities, Method
+from mlbench.numerics.cholesky import Cholesky
 from mlbench.numerics.kernels import gaussian_kernel
 from mlbench.numerics.memory import require_memory
 from mlbench.params import COUNT, FLAG, NON_NEGATIVE, POSITIVE, optional
@@ -28,6 +30,8 @@ from mlbench_baselines._threshold import learn_threshold
 _ROUNDS = 10
 _STEPS, _STEP_SIZE = 100, 1e-4
 _DRIFT = 0.2  # the share by which Z may move while one graph serves
+_MANY = 4000  # rows above which the kernel may be kept in float32
+_BLOCK = 256  # rows of a kernel made at a time
 
 
 class _Graph(NamedTuple):
@@ -68,8 +72,9 @@ def _hessian(diagonal: Array, beta: float, S: Array | None, L: Array, Z: Array) 
     """The objective's second derivative in Z, applied to Z. `diagonal` is J + gamma."""
     if S is None:
         return (diagonal + beta) * Z
-    R = Z - S.T @ (Z @ L.T).astype(S.dtype)
-    return diagonal * Z + beta * (R - S @ (R @ L).astype(S.dtype))
+    L = L.astype(S.dtype)
+    R = Z - S.T @ (Z.astype(S.dtype) @ L.T)
+    return diagonal * Z + beta * (R - S @ (R.astype(S.dtype) @ L))
 
 
 class GraphlessSSPML(Method):
@@ -101,17 +106,43 @@ class GraphlessSSPML(Method):
     def fit(self, X: Matrix, Y: Array) -> Self:
         X, Y = self.check_training(X, Y)
         self._require_memory(len(Y))
-        low, span = X.min(axis=0), np.ptp(X, axis=0)
-        self.centre_, self.scale_ = np.where(span > 0, low + span / 2, 0), np.where(span > 0, span / 2, 1)
-        self.rows_ = (X - self.centre_) / self.scale_
+        self.least_, span = X.min(axis=0), np.ptp(X, axis=0)
+        self.scale_ = np.where(span > 0, span / 2, 1)
+        self.rows_, self.corner_ = self._placed(X), np.where(span > 0, -1, self.least_)
         self.transduction_scores_ = self._alternate(np.nan_to_num(Y), Y == 0)
         labelled = labelled_rows(Y)
         self.threshold_ = learn_threshold(self.transduction_scores_[labelled], Y[labelled])
         self.transduction_ = self.decide(self.transduction_scores_)
         return self
 
+    def _placed(self, X: Array) -> Matrix:
+        """The features rescaled to [0, 2], which gives the distances of [-1, 1] and keeps zeros at 0."""
+        return compact((X - self.least_) / self.scale_, max_density=0.05)
+
+    def _kernel_type(self, n: int) -> np.dtype:
+        """float32 for a large kernel, unless the penalty is too small beside its trace to survive that."""
+        return np.dtype(np.float32 if _MANY < n < 1e5 * self.mu / self.gamma else np.float64)
+
     def _require_memory(self, n: int) -> None:
-        require_memory(8 * n**2, f"SSPML's {n:,} x {n:,} kernel", "give it fewer rows")
+        size = self._kernel_type(n).itemsize
+        require_memory(size * n**2, f"SSPML's {n:,} x {n:,} kernel", "give it fewer rows")
+
+    def _factor(self, ratio: float) -> tuple[Cholesky, Array]:
+        """Of the kernel matrix K plus `ratio` I, and a level a: rounding is less in K - a1' - 1a'.
+
+        That moves the origin to the mean of some rows, which changes only the model's intercept.
+        """
+        rows, n = self.rows_, self.rows_.shape[0]
+        some = slice(0, n, n // 32 + 1)
+        level = gaussian_kernel(rows, rows[some], self.width).mean(axis=1)
+        level -= level[some].mean() / 2
+        K = np.zeros((n, n), self._kernel_type(n))
+        for block in gen_batches(n, _BLOCK):  # the lower triangle only
+            part = gaussian_kernel(rows[: block.stop], rows[block], self.width)
+            part -= level[: block.stop, None]
+            K[block, : block.stop] = part.T - level[block, None]
+        K[np.diag_indices(n)] += ratio
+        return Cholesky(K), level
 
     def _next_graph(self, Z: Array, move: Array, L: Array, done: int) -> _Graph:
         """The graph for the rounds after the first `done`, the last of which added `move` to Z."""
@@ -120,10 +151,8 @@ class GraphlessSSPML(Method):
     def _alternate(self, Z: Array, J: Array) -> Array:
         """Run the rounds from the candidates Z, store the last model, and return its output."""
         ratio = self.mu / self.gamma
-        K = gaussian_kernel(self.rows_, self.rows_, self.width)
-        K[np.diag_indices_from(K)] += ratio
-        factor = cho_factor(K.T, lower=True, overwrite_a=True, check_finite=False)
-        h = cho_solve(factor, np.ones(len(Z)), check_finite=False)
+        factor, level = self._factor(ratio)
+        h = factor.solve(np.ones((len(Z), 1))).astype(float)
         L = Z.T @ Z
         L /= np.maximum(L.sum(axis=1, keepdims=True), 1)
         F, graph = np.zeros_like(Z), _Graph()
@@ -133,9 +162,12 @@ class GraphlessSSPML(Method):
             move = -_descent(hessian, hessian(Z) - self.gamma * F)
             Z = Z + move
             if graph.last_round == done < _ROUNDS:
+                del graph, hessian  # so that two graphs are never held
                 graph = self._next_graph(Z, move, L, done)
-            self.intercept_ = h @ Z / h.sum()
-            self.dual_ = cho_solve(factor, Z - self.intercept_, check_finite=False)
+            dual = factor.solve(Z).astype(float)
+            offset = dual.sum(axis=0) / h.sum()
+            self.dual_ = dual - h * offset  # whatever the rounding, its columns sum to 0
+            self.intercept_ = offset - level @ self.dual_
             F = Z - ratio * self.dual_
             model_loss = self.gamma * norm(Z - F) ** 2 + self.mu * np.vdot(self.dual_, F - self.intercept_)
             history.append(float((norm(Z[J]) ** 2 + model_loss) / 2 + graph.loss))
@@ -145,10 +177,10 @@ class GraphlessSSPML(Method):
         return F
 
     def decision_function(self, X: Matrix) -> Array:
-        A = (self.check_rows(X) - self.centre_) / self.scale_
-        blocks = np.array_split(A, len(A) // 1024 + 1)
+        A = self._placed(self.check_rows(X))
+        blocks = gen_batches(A.shape[0], _BLOCK)
         return self.intercept_ + np.vstack(
-            [gaussian_kernel(B, self.rows_, self.width) @ self.dual_ for B in blocks]
+            [gaussian_kernel(self.rows_, A[block], self.width).T @ self.dual_ for block in blocks]
         )
 
     def decide(self, scores: Array) -> Array:
@@ -195,11 +227,15 @@ class SSPML(GraphlessSSPML):
     def _has_graph(self, n: int) -> bool:
         return self.max_graph_rows is None or n <= self.max_graph_rows
 
+    def _kernel_type(self, n: int) -> np.dtype:
+        return np.dtype(np.float64) if self.exact else super()._kernel_type(n)
+
     def _require_memory(self, n: int) -> None:
         if not self._has_graph(n):
             return super()._require_memory(n)
-        need = f"SSPML's {n:,} x {n:,} kernel with its graphs"
-        require_memory((32 if self.exact else 20) * n**2, need, "use sspml-s0, which has no graph")
+        need = f"SSPML's {n:,} x {n:,} kernel with its graph"
+        size = self._kernel_type(n).itemsize + (8 if self.exact else 4)
+        require_memory(size * n**2, need, "use sspml-s0, which has no graph")
 
     def _next_graph(self, Z: Array, move: Array, L: Array, done: int) -> _Graph:
         if not self._has_graph(len(Z)):
@@ -213,7 +249,8 @@ class SSPML(GraphlessSSPML):
             rounds, tol = int(np.clip(_DRIFT * norm(Z) / (drift or 1), 1, _ROUNDS - done)), 2e-4
         # Solved for the Z expected halfway through its rounds, the graph's errors cancel to first order.
         Z = np.sqrt(self.beta) * (Z + (rounds - 1) / 2 * move)
-        A = np.sqrt(self.lam) * self.rows_
+        A = np.sqrt(self.lam) * (dense(self.rows_) + self.corner_)
         G, H = np.hstack([A, Z @ L.T]), np.hstack([A, Z])
         S = reconstruction_graph(G, H, self.alpha, tol, np.float64 if self.exact else np.float32)
-        return _Graph(S, self.alpha * float(norm(S, 1)), done + rounds)
+        sums = sum(np.abs(S[block]).sum(axis=0) for block in gen_batches(len(S), _BLOCK))
+        return _Graph(S, self.alpha * float(np.max(sums)), done + rounds)

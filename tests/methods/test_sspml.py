@@ -5,7 +5,7 @@ import psutil
 import pytest
 
 from mlbench import InputError, create_method
-from mlbench_baselines import _sspml_graph
+from mlbench_baselines import _sspml_graph, sspml
 from mlbench_baselines.sspml import SSPML, GraphlessSSPML
 from tests.methods.partial_cases import candidates
 from tests.oracles import partial_label
@@ -61,6 +61,28 @@ def test_the_graph_does_not_depend_on_its_tiles(monkeypatch):
     np.testing.assert_allclose(
         _sspml_graph.reconstruction_graph(G, G, 0.1, 1e-8, np.float64), whole, atol=1e-7
     )
+
+
+@pytest.mark.parametrize(("dtype", "atol"), [(np.float64, 1e-5), (np.float32, 1e-4)])
+def test_the_graph_of_sparse_features_is_the_plain_one(dtype, atol):
+    rng = np.random.default_rng(0)
+    A = np.where(rng.random((120, 30)) < 0.02, 1, -1)
+    G, H = (np.hstack([A, rng.random((120, 2))]) for _ in range(2))
+    U = np.linalg.qr(G)[0]
+    assert _sspml_graph._Basis(U, G, np.eye(32), dtype).apart
+    S = _sspml_graph.reconstruction_graph(G, H, 0.1, 1e-8, dtype)
+    np.testing.assert_allclose(S, partial_label.sspml_graph(G @ G.T, G @ H.T, 0.1), atol=atol)
+
+
+@pytest.mark.parametrize("mu", [1.0, 1e-5])  # the second is too small for float32
+def test_a_large_kernel_keeps_its_accuracy(monkeypatch, mu):
+    X, Y = candidates(n=300, d=200, unlabeled=100)
+    X *= X > 0.97
+    expected = partial_label.sspml(X, Y, mu=mu, graph=False)[0]
+    monkeypatch.setattr(sspml, "_MANY", 100)
+    model = GraphlessSSPML(mu=mu).fit(X, Y)
+    np.testing.assert_allclose(model.transduction_scores_, expected, atol=5e-6)
+    np.testing.assert_allclose(model.decision_function(X), expected, atol=5e-6)
 
 
 def test_steps_that_would_diverge_are_refused():
