@@ -3,13 +3,18 @@
 A label is true with probability p. If it is not, it is still a candidate at its row's false rate.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.optimize import brentq, minimize
 from scipy.special import expit, logit
+from sklearn.utils import gen_batches
 
 from mlbench.arrays import Array
 
 PATTERNS = 32  # principal components of a row's scores that each label may draw on
+_SHARED = 5  # weights that all labels share
+_BLOCK = 2**16  # scores worked on at a time, so that they stay in the cache
 
 
 def false_rates(sizes: Array, q: int, true_share: float) -> Array:
@@ -39,34 +44,49 @@ def estimate_true_share(P: Array, Y: Array, sizes: Array) -> float:
     return brentq(surplus, 0, 1) if surplus(0) > 0 else 0.0
 
 
+class _Inputs(NamedTuple):
+    scores: Array  # with the frequencies added
+    highest: Array  # of each row's scores
+    own: Array  # the inputs for which each label has its own weights
+
+
 class Link:
-    """A logistic model on the scores S, which are deviations from the labels' frequencies."""
+    """A logistic model on the scores S, which are deviations from the labels' frequencies.
+
+    All labels share the weights of a constant and of four standardised terms: the score, the label's
+    commonness, their product and the row's highest score. Each has its own for the row's patterns.
+    """
 
     def __init__(self, S: Array, frequencies: Array) -> None:
         self.frequencies = frequencies
+        self.commonness = np.log(frequencies - frequencies.min() + 0.01)
         self.patterns = np.linalg.eigh(S.T @ S)[1][:, -PATTERNS:]
-        terms = self._terms(S)
-        self.centre = terms.mean(axis=(1, 2), keepdims=True)
-        self.spread = terms.std(axis=(1, 2), keepdims=True) + 0.01
+        scores, highest, own = self._inputs(S)
+        terms = scores, self.commonness, scores * self.commonness, highest
+        centre, spread = np.array([(term.mean(), term.std() + 0.01) for term in terms]).T
+        self.standardise = np.diag([*1 / spread, 3.0])  # takes the raw terms and 1 to the shared inputs
+        self.standardise[:-1, -1] = -centre / spread
         self.offset = logit(np.clip(frequencies.mean(), 0.001, 0.999))
-        self.weights = np.zeros(len(terms) + 1 + (self.patterns.shape[1] + 1) * len(frequencies))
+        self.weights = np.zeros(_SHARED + own.shape[1] * len(frequencies))
 
     def fit(self, S: Array, Y: Array, rates: Array) -> None:
         """Maximise the likelihood of the known entries of Y, with a standard normal prior on the weights."""
-        shared, own = self._inputs(S)
-        known, candidate = ~np.isnan(Y), Y == 1
+        blocks = [
+            (self._inputs(S[i]), rates[i], np.nonzero(Y[i] == 1), np.flatnonzero(np.isnan(Y[i])))
+            for i in gen_batches(len(S), max(_BLOCK // Y.shape[1], 1))
+        ]
         scale = np.ones_like(self.weights)
-        scale[: len(shared)] = Y.shape[1] ** -0.5  # evens out the curvature: all labels bear on these
+        scale[:_SHARED] = Y.shape[1] ** -0.5  # evens out the curvature: all labels bear on these
 
         def loss(scaled: Array) -> tuple[float, Array]:
             weights = scaled * scale
-            P = self._probabilities(weights, shared, own)
-            Q = np.clip(P + (1 - P) * rates, 1e-12, 1 - 1e-12)
-            error = known * (P - candidate * P / Q)
-            gradient = np.r_[np.tensordot(shared, error), (own.T @ error).ravel()] + weights
-            return weights @ weights / 2 - np.log(
-                np.where(candidate, Q, 1 - Q)[known]
-            ).sum(), gradient * scale
+            total, gradient = weights @ weights / 2, weights.copy()
+            for inputs, rate, candidates, unknown in blocks:
+                P = self._probabilities(weights, inputs)
+                surprise, error = _surprise(P, rate, candidates, unknown)
+                total += surprise
+                gradient += self._gradient(error, inputs)
+            return total, gradient * scale
 
         options = {"maxiter": 100, "ftol": 1e-6}
         self.weights = (
@@ -74,21 +94,36 @@ class Link:
         )
 
     def __call__(self, S: Array) -> Array:
-        return self._probabilities(self.weights, *self._inputs(S))
+        return self._probabilities(self.weights, self._inputs(S))
 
-    def _terms(self, S: Array) -> Array:
-        S = S + self.frequencies
-        commonness = np.log(self.frequencies - self.frequencies.min() + 0.01)
-        return np.array(np.broadcast_arrays(S, commonness, S * commonness, S.max(axis=1, keepdims=True)))
+    def _inputs(self, S: Array) -> _Inputs:
+        scores = S + self.frequencies
+        return _Inputs(scores, scores.max(axis=1), np.c_[S @ self.patterns, np.ones(len(S))])
 
-    def _inputs(self, S: Array) -> tuple[Array, Array]:
-        """The inputs whose weights all labels share, and those for which each label has its own."""
-        shared = np.vstack([(self._terms(S) - self.centre) / self.spread, np.full((1, *S.shape), 3.0)])
-        return shared, np.c_[S @ self.patterns, np.ones(len(S))]
+    def _probabilities(self, weights: Array, inputs: _Inputs) -> Array:
+        score, common, product, highest, constant = weights[:_SHARED] @ self.standardise
+        logits = inputs.own @ weights[_SHARED:].reshape(inputs.own.shape[1], -1)
+        logits += inputs.scores * (score + product * self.commonness)
+        logits += self.offset + constant + common * self.commonness
+        logits += highest * inputs.highest[:, None]
+        return expit(logits, out=logits)
 
-    def _probabilities(self, weights: Array, shared: Array, own: Array) -> Array:
-        common, each = weights[: len(shared)], weights[len(shared) :].reshape(own.shape[1], -1)
-        return expit(self.offset + np.tensordot(common, shared, 1) + own @ each)
+    def _gradient(self, error: Array, inputs: _Inputs) -> Array:
+        """In the weights, from that in the logits."""
+        each, scored = inputs.own.T @ error, np.einsum("ij,ij->j", error, inputs.scores)
+        plain, common = each[-1], self.commonness
+        raw = scored.sum(), plain @ common, scored @ common, (inputs.highest @ error).sum(), plain.sum()
+        return np.concatenate([self.standardise @ raw, each.ravel()])
+
+
+def _surprise(P: Array, rates: Array, candidates: tuple[Array, ...], unknown: Array) -> tuple[float, Array]:
+    """The negative log-likelihood of the known entries, and its gradient in the logits, which replaces P."""
+    chances, true = (1 - P) * (1 - rates), P[candidates]
+    chances[candidates] = true + (1 - true) * rates[candidates[0], 0]
+    chances.clip(1e-12, 1 - 1e-12, out=chances)
+    P[candidates] -= true / chances[candidates]
+    chances.flat[unknown], P.flat[unknown] = 1, 0
+    return -np.log(chances).sum(), P
 
 
 def fit_link(S: Array, Y: Array, frequencies: Array) -> tuple[Link, float, Array]:

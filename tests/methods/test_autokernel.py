@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 from scipy import sparse
-from scipy.optimize import nnls
+from scipy.optimize import minimize, nnls
 from scipy.spatial.distance import cdist
 from sklearn.kernel_ridge import KernelRidge
 
 from mlbench import create_method
 from mlbench.errors import InputError
-from mlbench_autokernel import method, ridge
+from mlbench_autokernel import link, method, ridge
 from mlbench_autokernel.link import estimate_true_share, false_rates
 from mlbench_autokernel.method import AutoKernel
 from mlbench_autokernel.views import Points, Views, smooth
@@ -176,3 +176,20 @@ def test_it_is_as_robust_to_lost_values_as_rglc(name, rate):
         for m in ("autokernel", "rglc")
     )
     assert ours >= theirs
+
+
+def test_the_link_is_a_maximum_of_its_posterior(monkeypatch):
+    rng = np.random.default_rng(0)
+    S, rates = rng.normal(size=(90, 4)) / 4, rng.random((90, 1)) / 4
+    Y = np.where(rng.random(S.shape) < 0.2, np.nan, rng.random(S.shape) < S + 0.4)
+    monkeypatch.setattr(link, "_BLOCK", 100)
+    model = link.Link(S, np.nanmean(Y, axis=0))
+    model.fit(S, Y, rates)
+
+    def loss(weights):
+        model.weights = weights
+        Q = rates + (1 - rates) * model(S)
+        return weights @ weights / 2 - np.nansum(Y * np.log(Q) + (1 - Y) * np.log(1 - Q))
+
+    found = model.weights
+    assert loss(found) == pytest.approx(minimize(loss, found).fun, abs=1e-3)
