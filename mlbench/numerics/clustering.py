@@ -38,10 +38,14 @@ class KMeans:
             own = labels * len(rows) + everyone
             distances = sums * (-2 * shares[:, None])
             distances += (np.bincount(labels, sums.take(own), k) * shares**2).astype(sums.dtype)[:, None]
-            least, nearest = distances.min(axis=0), labels.copy()
+            least = distances.min(axis=0)
             leaving = distances.take(own) - least > 1e-6 * norms  # equal centres must not trade rows
+            if not leaving.any():
+                break
+            nearest = labels.copy()
             nearest[leaving] = distances.compress(leaving, axis=1).argmin(axis=0)
-            moved = np.flatnonzero(_refilled(nearest, least + norms, k) != labels)
+            nearest = _refilled(nearest, least + norms, k)
+            moved = (nearest != labels).nonzero()[0]
             if not len(moved):
                 break
             joined, left = nearest[moved], labels[moved]

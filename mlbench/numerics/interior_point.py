@@ -5,6 +5,8 @@ depends on how much the classes overlap, which is what slows SMO and coordinate 
 or a kernel, see `svm`.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy import sparse
 from scipy.linalg import get_blas_funcs, get_lapack_funcs
@@ -21,9 +23,9 @@ class Rows:
     """
 
     def __init__(self, Z: Matrix) -> None:
-        self.Z, self.transposed = Z, Z.T
+        self.Z, self.transposed, self.sparse = Z, Z.T, sparse.issparse(Z)
         self.long: Array | slice = slice(None)
-        if sparse.issparse(Z):
+        if self.sparse:
             counts, p = np.diff(Z.indptr), Z.shape[1]
             order = counts.argsort()
             affordable = np.cumsum(counts[order].astype(float) ** 2) <= 2 * len(counts) * p
@@ -34,21 +36,22 @@ class Rows:
 
     def margins(self, W: Array) -> Array:
         """WZ'."""
-        return (self.Z @ W.T).T if sparse.issparse(self.Z) else W @ self.transposed
+        return (self.Z @ W.T).T if self.sparse else W @ self.transposed
 
     def combine(self, A: Array) -> Array:
         """AZ. SciPy would transpose a sparse Z anew each time."""
-        return (self.transposed @ A.T).T if sparse.issparse(self.Z) else A @ self.Z
+        return (self.transposed @ A.T).T if self.sparse else A @ self.Z
 
-    def gram(self, weights: Array, penalty: Array) -> Array:
-        """The lower triangle of Z' diag(weights) Z + penalty, in Fortran order."""
-        if sparse.issparse(self.Z):
-            G = (self.outer @ weights[self.short]).reshape(penalty.shape)
-            G += penalty
-        else:
-            G = penalty.copy()
-        scaled = self.block * np.sqrt(weights[self.long])[:, None]
-        return self.syrk(1, scaled, 1, G.T, trans=1, lower=True, overwrite_c=True) if len(scaled) else G.T
+    def grams(self, weights: Array, penalty: Array) -> Iterator[Array]:
+        """For each row w of `weights`, the lower triangle of Z' diag(w) Z + penalty, in Fortran order."""
+        for j, roots in enumerate(np.sqrt(weights[:, self.long, None])):
+            if self.sparse:
+                G = (self.outer @ weights[j, self.short]).reshape(penalty.shape)
+                G += penalty
+            else:
+                G = penalty.copy()
+            scaled = self.block * roots
+            yield self.syrk(1, scaled, 1, G.T, trans=1, lower=1, overwrite_c=1) if len(roots) else G.T
 
 
 def _outer_products(Z: sparse.csr_array) -> sparse.csc_array:
@@ -128,7 +131,7 @@ def _step(
     ratios, products = slacks / duals, slacks * duals
     weights = used / (ratios[0] + ratios[1])
     factors = [
-        factorise(rows.gram(w, penalty), lower=True, clean=False, overwrite_a=True)[0] for w in weights
+        factorise(G, lower=True, clean=False, overwrite_a=True)[0] for G in rows.grams(weights, penalty)
     ]
 
     def newton(wanted: Array) -> tuple[Array, Array]:

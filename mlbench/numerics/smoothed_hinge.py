@@ -9,7 +9,7 @@ from scipy.linalg import get_lapack_funcs
 
 from mlbench.arrays import Array
 
-_MAX_STEPS = 100
+_MAX_STEPS = 200
 _DAMPING = 0.01  # keeps a step finite when the zone is empty
 
 

@@ -21,5 +21,5 @@ def test_the_gram_matrix_of_sparse_rows(densities):
     rng = np.random.default_rng(0)
     Z = rng.normal(size=(50, 40)) * (rng.random((50, 40)) < np.linspace(*densities, 50)[:, None])
     weights, penalty = rng.random(50), np.eye(40) + 1
-    G = Rows(sparse.csr_array(Z)).gram(weights, penalty)
+    (G,) = Rows(sparse.csr_array(Z)).grams(weights[None], penalty)
     np.testing.assert_allclose(np.tril(G), np.tril(Z.T * weights @ Z + penalty), atol=1e-12)
