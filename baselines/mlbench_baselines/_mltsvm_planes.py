@@ -47,7 +47,8 @@ class Planes:
                 return u
         elif d > _FEW_COLUMNS and sparse.issparse(A):
             penalty = gram(A[positive].T) + self.lam * np.eye(d)
-            return -minimise_hinge(self.rows, penalty / self.c, ~positive[None], _gap(self.tol))[0]
+            if not dpotrf(penalty)[1]:  # else rounding has swallowed lam
+                return -minimise_hinge(self.rows, penalty / self.c, ~positive[None], _gap(self.tol))[0]
         Z, unwhiten = _whiten(A[~positive], A[positive], self.lam)
         return -unwhiten(_one_class_svm(np.ascontiguousarray(Z), self.c, self.tol))
 
