@@ -1,4 +1,4 @@
-"""Controls that equal scikit-learn's: logistic regressions, alone or in a chain, and a random forest."""
+"""Controls on scikit-learn: logistic regressions, alone or in a chain, and a random forest."""
 
 from typing import Self
 
@@ -6,52 +6,23 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit
 from sklearn.ensemble import RandomForestRegressor
+from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeRegressor
 
 from mlbench import Fidelity
 from mlbench.arrays import Array, Matrix, compact, dense
 from mlbench.method import Abilities, Method
-from mlbench.numerics.lbfgs import Objective, minimise_each
 from mlbench.params import COUNT, POSITIVE, Rule, optional, whole
 
 _CERTAIN = 40.0  # the log-odds given to a constant label; its probability is 0 or 1 to within rounding
-_TOLERANCE = 1e-4  # scikit-learn's
-_BATCH = 2**16  # rows times labels that step together
 
 
-def _logistic(X: Matrix, Y: Array, C: float, widths: Array) -> tuple[Array, Array]:
-    """Coefficients and intercepts as LogisticRegression finds them. Label j sees `widths[j]` columns of X."""
-    present, absent = (Y == 1).any(axis=0), (Y == 0).any(axis=0)
-    coefficients, intercepts = np.zeros((X.shape[1], Y.shape[1])), np.where(present, _CERTAIN, -_CERTAIN)
-    mixed, size = np.flatnonzero(present & absent), max(_BATCH // max(X.shape), 16)
-    for start in range(0, len(mixed), size):
-        labels = mixed[start : start + size]
-        d = widths[labels].max()
-        loss = _mean_loss(X if d == X.shape[1] else X[:, :d], Y[:, labels], C, widths[labels])
-        W = minimise_each(loss, len(labels), d + 1, _TOLERANCE)
-        coefficients[:d, labels], intercepts[labels] = W[:, :-1].T, W[:, -1]
-    return coefficients, intercepts
-
-
-def _mean_loss(X: Matrix, Y: Array, C: float, widths: Array) -> Objective:
-    """The penalised loss per known row, of weights that end in an intercept. Unknown rows add a constant."""
-    signs, counts = np.nan_to_num(2 * Y.T - 1).copy(), np.sum(~np.isnan(Y), axis=0)
-    transposed, seen = X.T, np.arange(X.shape[1]) < widths[:, None]
-
-    def objective(W: Array, labels: Array) -> tuple[Array, Array]:
-        V, T = W[:, :-1], signs[labels]
-        margins = np.add((X @ V.T).T, W[:, -1:], order="C")
-        margins *= T
-        odds = np.exp(-np.abs(margins))
-        totals = 1 + odds
-        value = np.log(totals).sum(axis=1) - np.minimum(margins, 0).sum(axis=1) + np.vecdot(V, V) / (2 * C)
-        errors = np.maximum(odds, margins < 0, out=odds)
-        errors /= totals
-        errors *= T
-        gradient = np.column_stack([(V / C - (transposed @ errors.T).T) * seen[labels], -errors.sum(axis=1)])
-        return value / counts[labels], gradient / counts[labels, None]
-
-    return objective
+def _logistic(X: Matrix, y: Array, C: float) -> tuple[Array, float]:
+    """The coefficients and the intercept for one label."""
+    if y.all() or not y.any():
+        return np.zeros(X.shape[1]), _CERTAIN if y.any() else -_CERTAIN
+    model = LogisticRegression(C=C, max_iter=1000).fit(X, y)
+    return model.coef_[0], model.intercept_[0]
 
 
 class BinaryRelevance(Method):
@@ -70,7 +41,11 @@ class BinaryRelevance(Method):
     def fit(self, X: Matrix, Y: Array) -> Self:
         X, Y = self.check_training(X, Y)
         X = compact(X, max_density=0.2)
-        self.coef_, self.intercept_ = _logistic(X, Y, self.C, np.full(Y.shape[1], X.shape[1]))
+        self.coef_, self.intercept_ = np.empty((X.shape[1], Y.shape[1])), np.empty(Y.shape[1])
+        for j, known in enumerate(~np.isnan(Y.T)):
+            self.coef_[:, j], self.intercept_[j] = _logistic(
+                X if known.all() else X[known], Y[known, j], self.C
+            )
         return self
 
     def decision_function(self, X: Matrix) -> Array:
@@ -100,7 +75,9 @@ class ClassifierChain(Method):
         self.order_ = np.random.default_rng(self.random_state).permutation(q)
         X, Y = compact(X, max_density=0.2), Y[:, self.order_]
         inputs = sparse.hstack([X, sparse.csr_array(Y)], "csr") if sparse.issparse(X) else np.hstack([X, Y])
-        self.coef_, self.intercept_ = _logistic(inputs, Y, self.C, d + np.arange(q))
+        self.coef_, self.intercept_ = np.zeros((d + q, q)), np.empty(q)
+        for j in range(q):
+            self.coef_[: d + j, j], self.intercept_[j] = _logistic(inputs[:, : d + j], Y[:, j], self.C)
         return self
 
     def decision_function(self, X: Matrix) -> Array:

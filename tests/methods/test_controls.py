@@ -7,7 +7,6 @@ from sklearn.linear_model import LogisticRegression, Ridge, RidgeCV
 from sklearn.multioutput import ClassifierChain
 
 from mlbench import create_method
-from mlbench_baselines import controls
 from tests.methods.linear_cases import problem
 
 SHAPES = [(90, 25), (40, 70)]
@@ -63,9 +62,8 @@ def test_binary_relevance_equals_scikit_learn_on_each_labels_rows():
 
 
 @pytest.mark.parametrize("cut", [0, 0.9], ids=["dense", "sparse"])
-def test_classifier_chain_equals_scikit_learn(monkeypatch, cut):
-    monkeypatch.setattr(controls, "_BATCH", 0)  # two batches
-    X, Y, X_test = problem(q=18)
+def test_classifier_chain_equals_scikit_learn(cut):
+    X, Y, X_test = problem()
     X = X * (cut < X)
     model = create_method("classifier-chain").fit(X, Y)
     expected = ClassifierChain(LogisticRegression(), order=model.order_).fit(X, Y).predict_proba(X_test)
