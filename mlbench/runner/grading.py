@@ -43,7 +43,7 @@ class Threshold:
 
 def given_cardinality(Y: Array) -> float:
     """Labels per labelled row, counting unknown entries at the rate of the known ones."""
-    known = Y.size - np.count_nonzero(np.isnan(Y))
+    known = Y.size - int(np.count_nonzero(np.isnan(Y)))
     return float(np.count_nonzero(Y == 1) / max(known, 1) * Y.shape[1])
 
 
