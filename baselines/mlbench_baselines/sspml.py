@@ -137,10 +137,10 @@ class GraphlessSSPML(Method):
         level = gaussian_kernel(rows, rows[some], self.width).mean(axis=1)
         level -= level[some].mean() / 2
         K = np.zeros((n, n), self._kernel_type(n))
-        for block in gen_batches(n, _BLOCK):  # the lower triangle only
+        for block in gen_batches(n, _BLOCK):  # the upper triangle only
             part = gaussian_kernel(rows[: block.stop], rows[block], self.width)
             part -= level[: block.stop, None]
-            K[block, : block.stop] = part.T - level[block, None]
+            K[: block.stop, block] = part - level[block]
         K[np.diag_indices(n)] += ratio
         return Cholesky(K), level
 

@@ -18,7 +18,7 @@ from mlbench.numerics.least_squares import LeastSquares
 from mlbench.numerics.memory import require_memory
 from mlbench.numerics.neighbours import inner_products
 
-_ROWS = 512  # of a kernel matrix, made at a time
+_COLUMNS = 512  # of a kernel matrix, made at a time
 
 
 class Regression(NamedTuple):
@@ -77,9 +77,9 @@ def kernel_ridge(
     precision = _precision(trace, ridge.min())
     require_memory(np.dtype(precision).itemsize * n**2, f"a {n:,} x {n:,} kernel", way_out)
     X, K = X.astype(precision), np.zeros((n, n), precision)
-    for start in range(0, n, _ROWS):  # the lower triangle only
-        stop = start + _ROWS
-        K[start:stop, :stop] = kernel(X[start:stop], X[:stop])
+    for start in range(0, n, _COLUMNS):  # the upper triangle only
+        stop = start + _COLUMNS
+        K[:stop, start:stop] = kernel(X[:stop], X[start:stop])
     K[np.diag_indices(n)] += ridge.ravel()
     factor = Cholesky(K)
     pull = factor.solve(np.ones((n, 1)))
