@@ -36,6 +36,20 @@ class Weights(NamedTuple):
     eta: float
 
     @property
+    def stiffness(self) -> float:
+        """Of the graph and the model."""
+        return self.alpha + min(self.lam, 0.2 * self.delta)
+
+    @property
+    def force(self) -> float:
+        """With which a label pulls at its score."""
+        return min(self.theta, 1)
+
+    def pressure(self, p: int) -> float:
+        """Near 1, the nuclear norm starts to lower the rank of p labelled rows."""
+        return self.eta / (self.force * p**0.5)
+
+    @property
     def graph_influence(self) -> float:
         """Roughly, the share of an error in the graph that reaches the scores."""
         return min(self.alpha / min(self.lam, self.theta, 1), 1)
@@ -86,11 +100,8 @@ def choose_penalties(w: Weights, p: int) -> tuple[float, float]:
 
     A split converges fastest near the geometric mean of the curvatures on its two sides, estimated here.
     """
-    stiffness = w.alpha + min(w.lam, 0.2 * w.delta)  # of the graph and the model
-    force = min(w.theta, 1)  # with which a label pulls at its score
-    pressure = w.eta / (force * p**0.5)  # near 1, the nuclear norm starts to lower the rank
-    rho = min(2 * (stiffness * force) ** 0.5, 1)
-    mu = 0.4 * (stiffness + 0.4 * force) ** 0.5 * min(max(pressure, 1e-6), 1) ** 0.3
+    rho = min(2 * (w.stiffness * w.force) ** 0.5, 1)
+    mu = 0.4 * (w.stiffness + 0.4 * w.force) ** 0.5 * min(max(w.pressure(p), 1e-6), 1) ** 0.3
     return rho, mu
 
 
@@ -98,7 +109,7 @@ def best_constant(Yp: Array, n: int, w: Weights) -> Array:
     """The row that is best if all n rows of F equal it. Under heavy penalties, F is close to that."""
     signs = np.array([[-1.0], [1.0]])
     counts = np.stack([(Yp < 0).sum(axis=0), (Yp > 0).sum(axis=0)])
-    scale = len(Yp) * min(w.theta, 1)
+    scale = len(Yp) * w.force
 
     def cost(row: Array) -> tuple[float, Array]:
         inner = (row - signs).clip(-w.theta / 2, w.theta / 2)
@@ -111,6 +122,14 @@ def best_constant(Yp: Array, n: int, w: Weights) -> Array:
     return minimize(cost, start, jac=True, method="L-BFGS-B", options={"maxiter": 100}).x.astype(np.float32)
 
 
+def first_inputs(Yp: Array, n: int, w: Weights, rho: float, mu: float) -> tuple[Array, Array]:
+    """Of the two proximal maps, for F at the best constant. Under light penalties V starts at the labels."""
+    level = best_constant(Yp, n, w)
+    slope = (level - Yp).clip(-w.theta / 2, w.theta / 2)
+    light = w.stiffness < w.force / 2 and w.pressure(len(Yp)) < 0.05
+    return Yp if light else level + slope / rho, np.tile(level - slope.sum(axis=0) / (mu * n), (n, 1))
+
+
 def solve(smoother: Smoother, graph: Graph | None, Yp: Array, n: int, w: Weights, tol: float) -> Solution:
     """`tol` is the accuracy sought, relative to the scores less their column means."""
     (p, q), (rho, mu) = Yp.shape, choose_penalties(w, len(Yp))
@@ -121,9 +140,8 @@ def solve(smoother: Smoother, graph: Graph | None, Yp: Array, n: int, w: Weights
     shares = np.full(n, 1 / penalties.sum())
 
     # The state stacks the inputs of the two proximal maps, the first scaled so that distances are fair.
-    level = best_constant(Yp, n, w)
-    slope = (level - Yp).clip(-w.theta / 2, w.theta / 2)
-    state = np.vstack([metric * (level + slope / rho), np.tile(level - slope.sum(axis=0) / (mu * n), (n, 1))])
+    S, T = first_inputs(Yp, n, w, rho, mu)
+    state = np.vstack([metric * S, T])
     anderson, history = Anderson(state, memory=3), []
     zeros: Array = np.zeros((n, q), np.float32)
     anchor = remainder = earlier = zeros  # F when the remainder was made; the remainder; Z a window ago
