@@ -7,6 +7,8 @@ ADMM adds A = X Q R, the multipliers L1 and L2 of the two equations, and a growi
 multipliers are kept divided by mu.
 """
 
+from itertools import accumulate
+
 import numpy as np
 from scipy.linalg import get_blas_funcs
 
@@ -14,7 +16,7 @@ from mlbench.arrays import Array
 from mlbench.numerics.linalg import nearest_orthonormal, squared_norm
 
 _GROWTH, _MAX_ITERATIONS, _TOLERANCE = 1.2, 40, 1e-3
-_ROWS = 512  # handled at a time, so that successive passes over them stay in the cache
+_ROWS = 1024  # handled at a time, so that successive passes over them stay in the cache
 
 
 def latent_features(
@@ -52,7 +54,7 @@ def latent_features(
         L2 = (N - HR) / _GROWTH
         mu *= _GROWTH
         history.append(objective())
-        if squared_norm(A - HR) < _TOLERANCE**2 * T_size and rebuilt.gap() < _TOLERANCE**2 * X_size:
+        if squared_norm(A - HR) < _TOLERANCE**2 * T_size and rebuilt.gap_is_below(_TOLERANCE**2 * X_size):
             break
     return Q, history
 
@@ -91,10 +93,11 @@ class _Reconstruction:
             add(D.ravel(), old.ravel(), a=-1 - _GROWTH)
             self.offset_H -= (H.T @ old).T / _GROWTH
 
-    def gap(self) -> float:
-        """|X - H P' - E|^2."""
+    def gap_is_below(self, limit: float) -> bool:
+        """Whether |X - H P' - E|^2 is."""
         parts = (self.offset[rows] + self.clipped[rows] for rows in self.blocks)
-        return sum(float(np.vdot(part, part)) for part in parts) / _GROWTH**2
+        totals = accumulate(float(np.vdot(part, part)) / _GROWTH**2 for part in parts)
+        return all(total < limit for total in totals)
 
     def back_project(self, P: Array, rest: Array) -> Array:
         """X' (offset P + rest)."""
