@@ -27,6 +27,7 @@ from mlbench_baselines.mlknn import MLkNN
 
 EPS = 2.0**-52
 _ROWS_PER_COLUMN = 40  # up to here one factorisation is quicker than conjugate gradients
+_MAX_FACTORISED = 12_000  # rows; the factor then takes 1.2 GB
 _POWERS = [10.0**power for power in range(-3, 4)]
 
 
@@ -146,7 +147,7 @@ def _smoother(L: sparse.csr_array, shift: float, columns: int) -> Callable[[Arra
     """The map from B, with this many columns, and a first guess to (L + shift I)^-1 B."""
     n = L.shape[0]
     M = L + shift * sparse.eye_array(n)
-    if n <= _ROWS_PER_COLUMN * columns:
+    if n <= min(_ROWS_PER_COLUMN * columns, _MAX_FACTORISED):
         require_memory(8 * n**2, f"factorising a graph of {n:,} rows", "use fewer rows")
         factor, failed = dpotrf(M.toarray().T, lower=True, clean=False, overwrite_a=True)
         if not failed:

@@ -1,7 +1,7 @@
 """Stage 1: alternate between the projection M and the graph's blocks B and U.
 
-M maximises tr(M' C M), with C = Xc' S Xc. C is only ever applied to a few columns, and M follows its top
-eigenvectors by subspace steps with momentum, one for each update of B and U.
+M maximises tr(M' C M), with C = Xc' S Xc. As a rule C is only applied to a few columns, and M follows its
+top eigenvectors by subspace steps with momentum, one for each update of B and U.
 """
 
 from collections.abc import Iterator
@@ -96,7 +96,10 @@ class Scatter:
 
 
 class SparseScatter(Scatter):
-    """For rows with far fewer entries than M has columns. All of C then costs less than C V would."""
+    """For rows with far fewer entries than M has columns, and a C that is not much larger than M.
+
+    All of C then costs less than C V would.
+    """
 
     def __init__(self, X: Matrix, P: LabelSimilarity, r: int) -> None:
         super().__init__(X, P, r)
@@ -172,14 +175,15 @@ def learn_graphs(X: Matrix, Yp: Array, tol: float) -> Iterator[tuple[Graph, list
     """A rough graph and then, if asked, a refined one; each with the objectives of the rounds so far.
 
     The objective has plateaus, on which the last columns of M drift. The refined graph waits them out. The
-    rough one does so only if M has few columns, as each then counts for much.
+    rough one does so only if M has few columns, as each then counts for much. A graph takes the scales of the
+    round before it, which by then hardly change.
     """
     P = LabelSimilarity(Yp)
     if len(Yp) == X.shape[0]:
         yield from [(Graph(Affinity(P, Yp, Yp, (0, 0)), Yp[:, :_MODE_COLUMNS]), [])] * 2
         return
     (n, d), r = X.shape, min(Yp.shape[1], X.shape[1])
-    very_sparse = sparse.issparse(X) and 8 * (X.nnz + n) < n * r and 2 * d < n
+    very_sparse = sparse.issparse(X) and 8 * (X.nnz + n) < n * r and d <= min(4 * r, n / 2)
     C = (SparseScatter if very_sparse else Scatter)(X, P, r)
     M = C.first_round()
     history = [inner(C.Xg @ M, C.PXg @ M)]
