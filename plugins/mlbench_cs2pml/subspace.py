@@ -188,7 +188,7 @@ def learn_graphs(X: Matrix, Yp: Array, tol: float) -> Iterator[tuple[Graph, list
     M = C.first_round()
     history = [inner(C.Xg @ M, C.PXg @ M)]
     rounds, gain = _rounds(C, C.second_round(M)), np.inf
-    for slack in (np.clip((C.r / 12) ** 2, _REFINED, 200), _REFINED):
+    for slack in (np.clip((C.r / 20) ** 2, _REFINED, 200), _REFINED):
         while gain > max(slack * tol**2, 1e-8) * history[-1] and len(history) < _MAX_ROUNDS:
             M, scales, objective, gain = next(rounds)
             history.append(objective)
