@@ -10,7 +10,7 @@ from mlbench.report.views import narrowed
 from mlbench.store.cells import Store, write_atomically
 from mlbench.store.identity import first_key
 from mlbench.store.locks import reporting_lock
-from mlbench.store.output import intact, publish
+from mlbench.store.output import intact, write_files
 from mlbench.store.records import Manifest, Record
 
 
@@ -59,7 +59,7 @@ def write_report(
             from mlbench.report.terminal import short_summary
 
             path.unlink(missing_ok=True)
-            publish(store.folder, render(results))
+            write_files(store.folder, render(results))
             write_atomically(path, f"{inputs}\n{short_summary(results)}".encode())
     return results
 
@@ -104,7 +104,7 @@ def write_elsewhere(results: Results, out: Path) -> None:
 
     if Store(out).root.is_dir():
         raise InputError(f"{out} holds the report of a run, which this would replace; choose another --out")
-    publish(out, render(results))
+    write_files(out, render(results))
 
 
 def list_runs(folder: Path) -> list[str]:

@@ -35,7 +35,7 @@ from mlbench.report.wording import count
 from mlbench.store.cells import Store
 from mlbench.store.identity import identity_of
 from mlbench.store.locks import claim, reporting_lock
-from mlbench.store.output import publish
+from mlbench.store.output import write_files
 from mlbench.store.provenance import drawing_code
 from mlbench.store.records import Cell, Manifest, Record
 from mlbench.suite.plan import Changes, Plan, make_plan
@@ -214,7 +214,7 @@ def _begin(plan: Plan, cells: list[Cell], due: Due, store: Store, console: Conso
     """From here on the store describes this run, however it ends."""
     files = reproduction_files(plan)
     with reporting_lock(store):
-        publish(store.folder / FOLDER, files)
+        write_files(store.folder / FOLDER, files)
     if earlier := store.write_manifest(plan.manifest):
         command = f"mlbench report {shlex.quote(str(store.folder))} --run {earlier}"
         console.print(f"The folder's report will show this run. The one before it is kept: {command}")

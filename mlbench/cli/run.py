@@ -31,9 +31,8 @@ def _show(results: "Results", full: bool, summary: str, where: str) -> None:
 def _conclude(results: "Results") -> None:
     """Exit with 1 if anything failed."""
     records, metrics = results.records.values(), {metric.key for metric in results.manifest.metrics}
-    for error in {
-        value.error for record in records for key, value in record.metrics.items() if key in metrics
-    } - {""}:
+    values = (value for record in records for key, value in record.metrics.items() if key in metrics)
+    if error := next((value.error for value in values if value.error), ""):
         print(f"A metric failed ({error}). The fits are kept; mend it and run again.", file=sys.stderr)
         raise typer.Exit(1)
     if any(record.status in ("failed", "timeout") for record in records):

@@ -79,10 +79,10 @@ def compare(
 
     if out:
         from mlbench.report.files import render_analyses
-        from mlbench.store.output import publish
+        from mlbench.store.output import write_files
 
         shown = list(map(readable, comparisons))
-        publish(out, render_analyses(shown, [table for each in shown for table in further(each)]))
+        write_files(out, render_analyses(shown, [table for each in shown for table in further(each)]))
     if as_json:
         (only,) = comparisons
         print(json.dumps(only.to_dict(wilcoxon, rope if bayes else None, pair), indent=2, allow_nan=False))

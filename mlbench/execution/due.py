@@ -118,10 +118,8 @@ def find_due(
     priorities = priorities_of(manifest, due, timed)
     digests = manifest.digests()
     due.sort(key=lambda cell: -priorities[cell.key])
-    tuned, value_of = (
-        {method.label for method in manifest.methods if method.candidates > 1},
-        cache(current_value),
-    )
+    tuned = {method.label for method in manifest.methods if method.candidates > 1}
+    value_of = cache(current_value)
 
     def judged(cell: Cell) -> tuple[Judgement, ...]:
         """What failed is tried again."""

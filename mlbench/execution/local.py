@@ -1,7 +1,6 @@
 """Runs jobs on this machine."""
 
 import math
-import pickle
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Mapping, Sequence
@@ -12,9 +11,10 @@ from queue import Empty, SimpleQueue
 
 from threadpoolctl import threadpool_limits
 
+from mlbench.execution.reuse import computer_for
 from mlbench.execution.schedule import Schedule
 from mlbench.execution.workers import Limits, Pool
-from mlbench.experiment.cell import CellComputer, Finished, Job
+from mlbench.experiment.cell import Finished, Job
 from mlbench.experiment.packed import importing_from
 from mlbench.store.records import Judgement
 from mlbench.suite.plan import Plan
@@ -82,9 +82,7 @@ def in_workers(
 def in_this_process(plan: Plan, jobs: Mapping[str, Job], threads: int, keep: KeepByKey) -> Outcomes:
     """For debuggers: nothing is isolated or captured, and the first exception ends the run."""
     with importing_from(plan.folder), threadpool_limits(threads):
-        computer = CellComputer(
-            plan.setup, {digest: pickle.loads(rows) for digest, rows in plan.datasets.items()}
-        )
+        computer = computer_for(plan)
         for key, job in jobs.items():
             computer.keep = partial(keep, key)
             yield key, computer.compute(job)

@@ -1,7 +1,7 @@
 """Decides which stored records still hold, by what their cells read and drew."""
 
 import pickle
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache, lru_cache
 
 from mlbench.experiment.cell import CellComputer
@@ -36,26 +36,28 @@ def computer_for(plan: Plan) -> CellComputer:
     return CellComputer(plan.setup, _Unpickled(plan.datasets))
 
 
-def settle_keys(plan: Plan, store: Store) -> tuple[dict[str, Record], dict[str, str]]:
-    """Move each cell on to the first key that is free or has a record that holds, so that none is replaced.
-
-    Returns the records that hold, and what has changed for each cell that moved.
-    """
-    digests = plan.manifest.digests()
-    computer, value_of, drawing = (
-        computer_for(plan),
-        cache(current_value),
-        drawing_code(),
-    )
-    folders = cache(plan.setup.folders)
+def draws_of(plan: Plan) -> Callable[[Cell], str]:
+    """A function that draws a cell's split and noise here, once for all methods, and gives their digest."""
+    computer, digests = computer_for(plan), plan.manifest.digests()
 
     @cache
     def drawn(dataset: str, noise: str, repeat: int, fold: int) -> str:
         with importing_from(plan.folder):
             return computer.prepared(dataset, noise, repeat, fold).drawn
 
+    return lambda cell: drawn(*digests[cell.dataset, cell.noise], cell.repeat, cell.fold)
+
+
+def settle_keys(plan: Plan, store: Store) -> tuple[dict[str, Record], dict[str, str]]:
+    """Move each cell on to the first key that is free or has a record that holds, so that none is replaced.
+
+    Returns the records that hold, and what has changed for each cell that moved.
+    """
+    digests = plan.manifest.digests()
+    drawn, value_of, folders = draws_of(plan), cache(current_value), cache(plan.setup.folders)
+
     def change(cell: Cell, record: Record) -> str:
-        known, (dataset, noise) = record.provenance, digests[cell.dataset, cell.noise]
+        known, (_, noise) = record.provenance, digests[cell.dataset, cell.noise]
         for read, value in known.reads.items():
             if value_of(read) != value:
                 if record.source == "imported":
@@ -65,8 +67,8 @@ def settle_keys(plan: Plan, store: Store) -> tuple[dict[str, Record], dict[str, 
             return f"the code of {cell.method} reads files, and lies in another folder now"
         if plan.setup.train_metrics and record.status == "ok" and not record.train_scores:
             return "a metric needs the scores of the training rows, which were not stored"
-        redraw = record.status == "ok" and known.drawing != drawing
-        if redraw and record.drawn != drawn(dataset, noise, cell.repeat, cell.fold):
+        redraw = record.status == "ok" and known.drawing != drawing_code()
+        if redraw and record.drawn != drawn(cell):
             return "the split or the noise is drawn differently now"
         return ""
 

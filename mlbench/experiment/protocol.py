@@ -33,9 +33,14 @@ class Protocol:
     transductive: bool = False
     scaling: Scaling = "min-max"
 
+    @property
+    def has_given_split(self) -> bool:
+        """Whether it takes the split that was published with a dataset."""
+        return not self.train_size and not self.folds
+
     def splits(self, data: DatasetArrays, repeat: int) -> list[tuple[Array, Array]]:
         """The training rows and test rows of each fold, both shuffled: many files are sorted by label."""
-        n, published = len(data.truth), not self.train_size and not self.folds
+        n, published = len(data.truth), self.has_given_split
         seed = seed_for(self.seed, "split", 0 if published else repeat)
         rng = np.random.default_rng(seed)
         order = rng.permutation(n)

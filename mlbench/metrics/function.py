@@ -28,9 +28,9 @@ class FunctionMetric(Metric):
         accepted, name = inspect.signature(function).parameters, getattr(function, "__name__", "")
         if len(accepted) < 2:
             raise InputError("a metric function takes the true labels, then scores or predictions")
-        if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in accepted.values()):
-            for option in options.keys() - accepted.keys():
-                raise InputError(unknown("parameter", option, [*accepted, "takes", "higher_is_better"]))
+        takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in accepted.values())
+        if not takes_any and (wrong := options.keys() - accepted.keys()):
+            raise InputError(unknown("parameter", min(wrong), [*accepted, "takes", "higher_is_better"]))
         self.takes = takes or _TAKES.get(list(accepted)[1], "")
         if self.takes not in ("scores", "predictions"):
             raise InputError('say what the function takes, with takes = "scores" or "predictions"')

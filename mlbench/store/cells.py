@@ -115,10 +115,11 @@ class Store:
         """Add a manifest to the folder's runs, unless it is there, and give its number."""
         self.runs.mkdir(exist_ok=True)
         names = sorted(path.name for path in self.runs.glob("*.json"))
+        ending = f"-{digest(content)}.json"
         for number, name in enumerate(names, 1):
-            if name.endswith(f"-{digest(content)}.json"):
+            if name.endswith(ending):
                 return number
-        write_atomically(self.runs / f"{len(names) + 1:06}-{digest(content)}.json", content)
+        write_atomically(self.runs / f"{len(names) + 1:06}{ending}", content)
         return len(names) + 1
 
     def write_manifest(self, manifest: Manifest) -> int | None:

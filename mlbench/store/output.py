@@ -31,7 +31,7 @@ def _as_written(folder: Path, name: str, entries: Entries) -> bool:
 
 
 def intact(folder: Path) -> bool:
-    """Whether all that was published is there, in its last version and unchanged."""
+    """Whether all that was written is there, in its last version and unchanged."""
     entries = _read_list(folder)
     try:
         return bool(entries) and all(_as_written(folder, entry[0], {entry}) for entry in entries)
@@ -68,8 +68,8 @@ def _replace(folder: Path, name: str, content: bytes, earlier: Entries) -> None:
     write_atomically(path, content)
 
 
-def publish(folder: Path, files: Mapping[str, bytes]) -> None:
-    """Write `files` (by relative path) in place of all that were published there before.
+def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
+    """Write `files` (by relative path) in place of all that were written there before.
 
     Windows lets nobody replace or delete a file that a spreadsheet has open. Such a file stays listed with
     its old digest, so a later call deals with it.

@@ -24,6 +24,7 @@ def machine() -> str:
     return f"{platform.system()}, {model[1] if model else platform.processor() or platform.machine()}"
 
 
+@cache
 def drawing_code() -> str:
     """A digest of what draws the splits and the built-in noise. While it stays the same, so do the draws."""
     package = Path(__file__).parents[1]

@@ -52,11 +52,11 @@ def _check_split(data: Data, protocol: Protocol) -> None:
         raise InputError(
             f"train_size = {protocol.train_size} of {n} {rows} leaves no training rows or no test rows"
         )
-    if not protocol.folds and not protocol.train_size and not data.n_train:
+    if protocol.has_given_split and not data.n_train:
         raise InputError("has no published split; use folds or train_size")
     if np.isnan(data.Y).all():
         raise InputError("has no known label to test on")
-    published = not protocol.folds and not protocol.train_size
+    published = protocol.has_given_split
     groups, start = np.arange(len(data.Y)) if data.groups is None else data.groups, data.n_train
     if published and np.isin(groups[start:], groups[:start]).any():
         raise InputError("its published split parts a group; use folds or train_size, or leave groups out")
@@ -65,7 +65,7 @@ def _check_split(data: Data, protocol: Protocol) -> None:
 
 
 def _check_truth_to_tune_on(data: Data, protocol: Protocol) -> None:
-    rows = slice(None if protocol.folds or protocol.train_size else data.n_train)
+    rows = slice(data.n_train if protocol.has_given_split else None)
     if data.candidates is not None and np.isnan(data.Y[rows][labelled_rows(data.candidates[rows])]).all():
         raise InputError(
             'its training rows have no true labels, which policy = "clean" validates on; '

@@ -61,7 +61,7 @@ def out_of_reach(
         return []
     arrays, found = load(), []
     data = TrainingData(arrays.X, arrays.given)
-    if not protocol.folds and not protocol.train_size:
+    if protocol.has_given_split:
         data = TrainingData(*(array[: arrays.n_train] for array in data))
     for i, model in enumerate(models[: counted[-1] + 1]):
         if isinstance(model, Candidates):

@@ -10,7 +10,7 @@ from urllib.request import url2pathname
 import pytest
 
 from mlbench.report.files import render
-from mlbench.store.output import publish
+from mlbench.store.output import write_files
 from tests.report.made_up import made_up
 from tests.support import need
 
@@ -32,7 +32,7 @@ def results():
 
 @pytest.fixture(scope="module")
 def address(results, tmp_path_factory):
-    publish(folder := tmp_path_factory.mktemp("page"), render(results))
+    write_files(folder := tmp_path_factory.mktemp("page"), render(results))
     return (folder / "report.html").as_uri()
 
 

@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 import mlbench
 from mlbench.cli import app
 from mlbench.report.files import render
-from mlbench.store.output import publish
+from mlbench.store.output import write_files
 from tests.doc_examples import Scratch, blocks
 from tests.report.made_up import made_up
 from tests.report.typesetting import compiled, two_column_paper
@@ -153,7 +153,7 @@ def test_a_view_leaves_the_runs_files_alone(results, tmp_path):
 
 
 def test_a_run_without_noise_or_rivals_gives_a_section_too(tmp_path):
-    publish(tmp_path, render(made_up(1, 1)))
+    write_files(tmp_path, render(made_up(1, 1)))
     two_column_paper(tmp_path)
 
 

@@ -14,7 +14,7 @@ from markdown_it import MarkdownIt
 from mlbench import compare
 from mlbench.report import escape
 from mlbench.report.files import render
-from mlbench.store.output import publish
+from mlbench.store.output import write_files
 from mlbench.store.records import Record
 from tests.report.made_up import made_up, method
 from tests.report.typesetting import compiled, two_column_paper
@@ -37,7 +37,7 @@ def report(tmp_path_factory):
     )
     folder = tmp_path_factory.mktemp("report")
     files = render(results)
-    publish(folder, files)
+    write_files(folder, files)
     return folder, files
 
 

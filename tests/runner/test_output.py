@@ -10,7 +10,7 @@ from mlbench import InputError
 from mlbench.core import locking
 from mlbench.store.cells import Store
 from mlbench.store.locks import claim
-from mlbench.store.output import FILE_LIST, intact, publish
+from mlbench.store.output import FILE_LIST, intact, write_files
 from tests.runner.support import posix_only, run, write_suite
 
 
@@ -25,14 +25,14 @@ def test_a_run_does_not_start_over_somebody_elses_file(tmp_path, name):
 
 
 def test_publishing_replaces_only_what_it_wrote_and_keeps_edits(tmp_path):
-    publish(tmp_path, {"t/a.tex": b"1", "t/old.tex": b"1", "t/old edited.tex": b"1"})
+    write_files(tmp_path, {"t/a.tex": b"1", "t/old.tex": b"1", "t/old edited.tex": b"1"})
     assert intact(tmp_path)
     for name in ("a.tex", "old edited.tex", "notes.tex"):
         (tmp_path / "t" / name).write_text("mine")
     assert not intact(tmp_path)
-    publish(tmp_path, {"t/a.tex": b"2"})
+    write_files(tmp_path, {"t/a.tex": b"2"})
     with pytest.raises(InputError, match=r"notes\.tex"):
-        publish(tmp_path, {"t/notes.tex": b"2"})
+        write_files(tmp_path, {"t/notes.tex": b"2"})
     assert {path.name: path.read_text() for path in (tmp_path / "t").iterdir()} == {
         "a.tex": "2",
         "a.edited-1.tex": "mine",
@@ -59,19 +59,19 @@ def test_linked_folders_and_files_are_written_through_every_time(tmp_path):
     out.mkdir()
     paper.mkdir()
     (out / "tables").symlink_to(paper)
-    publish(out, {"tables/a.tex": b"1", "tables/old.tex": b"1", "results.csv": b"1"})
+    write_files(out, {"tables/a.tex": b"1", "tables/old.tex": b"1", "results.csv": b"1"})
     (out / "results.csv").symlink_to((out / "results.csv").rename(paper / "data.csv"))
-    publish(out, {"tables/a.tex": b"2", "results.csv": b"2"})
+    write_files(out, {"tables/a.tex": b"2", "results.csv": b"2"})
     assert contents(paper) == {"a.tex": "2", "data.csv": "2"} and intact(out)
 
 
 def test_the_file_list_cannot_name_a_file_outside_its_folder(tmp_path):
     out = tmp_path / "out"
-    publish(out, {"a": b"mine"})
+    write_files(out, {"a": b"mine"})
     (tmp_path / "a").write_text("mine")
     digest = (out / FILE_LIST).read_text().split()[0]
     (out / FILE_LIST).write_text(f"{digest} ../a\n{digest} {tmp_path / 'a'}\n")
-    publish(out, {})
+    write_files(out, {})
     assert (tmp_path / "a").exists()
 
 
@@ -93,15 +93,15 @@ def hold_open(patch, names, readable):
 
 @pytest.mark.parametrize("readable", [True, False])
 def test_files_that_are_open_elsewhere_are_brought_up_to_date_later(tmp_path, monkeypatch, capsys, readable):
-    publish(tmp_path, {"a.csv": b"1", "old.csv": b"1", "page": b"1"})
+    write_files(tmp_path, {"a.csv": b"1", "old.csv": b"1", "page": b"1"})
     with monkeypatch.context() as patch:
         hold_open(patch, {"a.csv", "old.csv"}, readable)
         for version in (b"2", b"3"):
-            publish(tmp_path, {"a.csv": version, "page": version})
+            write_files(tmp_path, {"a.csv": version, "page": version})
         assert not intact(tmp_path) and "a.new-1.csv" in capsys.readouterr().err
     assert contents(tmp_path) == {"a.csv": "1", "a.new-1.csv": "3", "old.csv": "1", "page": "3"}
     assert not intact(tmp_path)
-    publish(tmp_path, {"a.csv": b"3", "page": b"3"})
+    write_files(tmp_path, {"a.csv": b"3", "page": b"3"})
     assert contents(tmp_path) == {"a.csv": "3", "page": "3"} and intact(tmp_path)
 
 

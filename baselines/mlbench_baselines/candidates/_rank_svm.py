@@ -3,14 +3,12 @@
 min  |W|^2 + sum_i weight_i sum_kl max(0, P_ik - P_il) hinge(1 - F_ik + F_il)     with F = XW + b
 """
 
-import warnings
-
 import numpy as np
 from scipy.optimize import minimize
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import gen_batches
 
 from mlbench.core.arrays import Array, Matrix
+from mlbench.numerics.convergence import warn_unconverged
 from mlbench.numerics.linalg import Rotated, gram_spectrum
 
 _WIDTH = 0.01  # the hinge is a parabola from 0 to here
@@ -72,6 +70,5 @@ class RankSVM:
         options = {"ftol": 1e-8, "maxiter": _MAX_STEPS}
         result = minimize(objective, start.ravel(), jac=True, method="L-BFGS-B", options=options)
         if result.nit >= _MAX_STEPS:
-            message = f"the Rank-SVM had not converged after {_MAX_STEPS} steps"
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+            warn_unconverged("the Rank-SVM", f"{_MAX_STEPS} steps")
         return result.x.reshape(start.shape)

@@ -4,19 +4,18 @@ min  tr(B'KB) / 2 + C1 / 2 sum_i max(|D_i - G_i| - eps, 0)^2 - C2 sum(Z * G)
 where a row of Z spreads +1 over its candidates and -1 over its other labels
 """
 
-import warnings
 from typing import NamedTuple
 
 import numpy as np
 from numpy.linalg import norm
 from scipy.special import softmax
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import gen_batches
 
 from mlbench import Fidelity
 from mlbench.core.arrays import Array, Matrix, compact
 from mlbench.core.memory import require_memory
 from mlbench.core.method import Abilities
+from mlbench.numerics.convergence import warn_unconverged
 from mlbench.numerics.kernels import gaussian_kernel
 from mlbench.numerics.least_squares import solve_shifted
 from mlbench.numerics.linalg import conjugate_gradients
@@ -91,7 +90,7 @@ def _regress(K: Array, D: Array, Y: Array, C1: float, C2: float, eps: float) -> 
             return model, history
         if not (errors > eps).any():
             return _Model(np.zeros_like(D), np.zeros_like(D), model.b), history
-    warnings.warn(f"PML-LD had not converged after {_MAX_ROUNDS} rounds", ConvergenceWarning, stacklevel=2)
+    warn_unconverged("PML-LD", f"{_MAX_ROUNDS} rounds")
     return model, history
 
 
