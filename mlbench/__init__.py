@@ -13,6 +13,7 @@ from mlbench.core.registry import Entry, Fidelity, Setting, hookimpl
 if TYPE_CHECKING:
     from mlbench.api.compare import compare
     from mlbench.api.export import export
+    from mlbench.api.rank import rank
     from mlbench.api.results import Results, load_results
     from mlbench.api.run import run
     from mlbench.core.dataset import Data, Dataset
@@ -36,6 +37,7 @@ _HOMES = {
     "export": "mlbench.api.export",
     "load_dataset": "mlbench.datasets.load",
     "load_results": "mlbench.api.results",
+    "rank": "mlbench.api.rank",
     "run": "mlbench.api.run",
 }
 
@@ -61,6 +63,7 @@ __all__ = [
     "hookimpl",
     "load_dataset",
     "load_results",
+    "rank",
     "run",
 ]
 

@@ -12,6 +12,7 @@ from mlbench.core.errors import InputError
 from mlbench.report import terminal, wording
 from mlbench.report.analysed_run import AnalysedRun
 from mlbench.report.choosing import choose
+from mlbench.report.leaderboard import leaderboard_table
 from mlbench.report.means import scores_table
 from mlbench.report.table import Table
 from mlbench.stats.analysis import Analysis, Difference, Display, WilcoxonTest
@@ -49,6 +50,10 @@ class Comparison(Analysis):
     def table(self) -> Table:
         """Mean ± std (rank), with the average ranks."""
         return scores_table(self)
+
+    def leaderboard(self) -> Table:
+        """The methods in order, with a bootstrap interval for each average rank."""
+        return leaderboard_table(self)
 
     def figures(self) -> dict[str, Drawing]:
         """The critical-difference diagrams, if there are three methods and two datasets."""

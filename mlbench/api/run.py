@@ -25,6 +25,7 @@ from mlbench.execution.exchange import imported
 from mlbench.execution.forecast import fits_per_cell
 from mlbench.execution.gpus import gpu_slots
 from mlbench.execution.progress import tracking
+from mlbench.execution.published import take_published
 from mlbench.execution.regrading import regrade
 from mlbench.execution.reproduction import FOLDER, reproduction_files
 from mlbench.execution.reuse import settle_keys
@@ -59,6 +60,7 @@ def run(
     first_folds: int | None = None,
     tuning: str | None = None,
     budget: int | None = None,
+    published: bool = False,
     jobs: int | None = None,
     threads: int | None = None,
     timeout: float | None = None,
@@ -107,14 +109,14 @@ def run(
         first_folds,
         tuning,
         budget,
+        published,
     )
     plan = make_plan({} if suite is None else suite, changes)
     plan = replace(plan, setup=replace(plan.setup, device=device or "cpu"))
     store = Store(Path("results", plan.name) if out is None else Path(out).expanduser())
     cells = in_shard(plan.manifest, *part) if part else plan.manifest.cells
     if dry_run:
-        due = find_due(plan, store, cells, *settle_keys(plan, store))
-        _announce(console, plan, cells, due)
+        due = _due(plan, store, cells, *settle_keys(plan, store), console)
         return Results(store, plan.manifest, due.records)
 
     with ExitStack() as stack:
@@ -126,8 +128,7 @@ def run(
             plan, store, {cell.key: stored[cell.key] for cell in cells if cell.key in stored}
         ):
             console.print(f"Added metrics to {count(regraded, 'cell')} from their stored scores.")
-        due = find_due(plan, store, cells, stored, changed)
-        _announce(console, plan, cells, due)
+        due = _due(plan, store, cells, stored, changed, console)
         _begin(plan, cells, due, store, console)
 
         limits = Limits(threads or 1, timeout, memory)
@@ -174,6 +175,22 @@ def _writing(store: Store) -> Iterator[None]:
         raise RunStopped(f"cannot write to {store.folder}: {error.strerror}") from error
 
 
+def _due(
+    plan: Plan,
+    store: Store,
+    cells: list[Cell],
+    stored: dict[str, Record],
+    changed: dict[str, str],
+    console: Console,
+) -> Due:
+    shipped = take_published(plan, stored)
+    due = find_due(plan, store, cells, stored | shipped.records, changed)
+    _announce(console, plan, cells, due)
+    for reason, number in shipped.refusals.most_common():
+        console.print(f"  {number} not taken from shipped results: {reason}")
+    return due
+
+
 def _announce(console: Console, plan: Plan, cells: list[Cell], due: Due) -> None:
     manifest, fits = plan.manifest, fits_per_cell(plan.manifest)
     sizes = (
@@ -185,10 +202,12 @@ def _announce(console: Console, plan: Plan, cells: list[Cell], due: Due) -> None
         console.print(f"note: {note}")
     fit_count = sum(fits[job.method] for job in due.jobs.values())
     racing = manifest.tuning.search == "racing" and any(fits[job.method] > 1 for job in due.jobs.values())
-    stored = sum(cell.key in due.records for cell in cells)
+    sources = [due.records[cell.key].source for cell in cells if cell.key in due.records]
+    shipped = f"{sources.count('published')} shipped, " * plan.changes.published
+    stored = len(sources) - sources.count("published")
     share = f" of the suite's {len(manifest.cells)}" * (len(cells) < len(manifest.cells))
     to_do = f"{len(due.jobs)} to compute ({'up to ' * racing}{count(fit_count, 'fit')})"
-    console.print(f"{count(len(cells), 'cell')}{share}: {stored} stored, {to_do}.")
+    console.print(f"{count(len(cells), 'cell')}{share}: {shipped}{stored} stored, {to_do}.")
     if stored or set(due.reasons) - {NEW}:
         for reason, number in due.reasons.most_common():
             console.print(f"  {number}: {reason}")
@@ -215,6 +234,9 @@ def _begin(plan: Plan, cells: list[Cell], due: Due, store: Store, console: Conso
     files = reproduction_files(plan)
     with reporting_lock(store):
         write_files(store.folder / FOLDER, files)
+    shipped = {key: record for key, record in due.records.items() if record.source == "published"}
+    for key in shipped.keys() - store.read_records(shipped).keys():
+        store.write_cell(key, shipped[key])
     if earlier := store.write_manifest(plan.manifest):
         command = f"mlbench report {shlex.quote(str(store.folder))} --run {earlier}"
         console.print(f"The folder's report will show this run. The one before it is kept: {command}")

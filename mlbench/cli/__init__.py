@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from mlbench.cli import data, plugins, run, statistics
+from mlbench.cli import data, plugins, rank, run, statistics
 from mlbench.core.errors import InputError
 
 app = typer.Typer(
@@ -17,6 +17,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.command()(rank.rank)
 app.command()(run.run)
 app.command()(run.report)
 app.command()(run.export)
@@ -25,6 +26,7 @@ app.command("list")(plugins.list_)
 app.add_typer(data.app, name="data")
 app.command()(plugins.new_plugin)
 app.command()(plugins.check)
+app.command()(rank.publish)
 
 
 def main() -> None:

@@ -1,7 +1,8 @@
 """`mlbench run`, `mlbench export` and `mlbench report`."""
 
 import sys
-from contextlib import nullcontext, redirect_stderr
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, redirect_stderr
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -15,11 +16,11 @@ if TYPE_CHECKING:
 _CONTINUE = "Finished cells are kept; run the same command again to continue."
 
 
-def _option(help: str, metavar: str | None = None, *names: str) -> Any:
-    return typer.Option(*names, help=help, metavar=metavar, show_default=False)
+def option(help: str, metavar: str | None = None, *flags: str) -> Any:
+    return typer.Option(*flags, help=help, metavar=metavar, show_default=False)
 
 
-def _names(values: list[str] | None) -> list[Any] | None:
+def names(values: list[str] | None) -> list[Any] | None:
     return [name.strip() for value in values for name in value.split(",") if name.strip()] if values else None
 
 
@@ -28,9 +29,23 @@ def _show(results: "Results", full: bool, summary: str, where: str) -> None:
     print(f"\n{where}{'' if full else ' (--full prints every table here)'}")
 
 
-def _conclude(results: "Results") -> None:
-    """Exit with 1 if anything failed."""
-    records, metrics = results.records.values(), {metric.key for metric in results.manifest.metrics}
+@contextmanager
+def stopping() -> Iterator[None]:
+    """Ends the program with a word of advice if a run inside is stopped."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        print(f"\nInterrupted. {_CONTINUE}", file=sys.stderr)
+        raise typer.Exit(130) from None
+    except RunStopped as error:
+        print(f"error: {error}\n{_CONTINUE}", file=sys.stderr)
+        raise typer.Exit(1) from None
+
+
+def conclude(results: "Results") -> None:
+    """Exit with 1 if anything failed here. A shipped failure is a result like any other."""
+    records = [record for record in results.records.values() if record.source != "published"]
+    metrics = {metric.key for metric in results.manifest.metrics}
     values = (value for record in records for key, value in record.metrics.items() if key in metrics)
     if error := next((value.error for value in values if value.error), ""):
         print(f"A metric failed ({error}). The fits are kept; mend it and run again.", file=sys.stderr)
@@ -47,46 +62,48 @@ def run(
     suite: Annotated[
         str, typer.Argument(metavar="SUITE", help="A TOML file, or a name from `mlbench list suites`.")
     ],
-    out: Annotated[Path | None, _option("The output folder; results/SUITE unless set.", "DIR")] = None,
-    datasets: Annotated[list[str] | None, _option("Run these datasets instead.", "A,B")] = None,
-    methods: Annotated[list[str] | None, _option("Run these methods instead.", "A,B")] = None,
-    metrics: Annotated[list[str] | None, _option("Report these metrics instead.", "A,B")] = None,
-    noise: Annotated[list[str] | None, _option("Only the noise conditions with these levels.", "X,Y")] = None,
-    repeats: Annotated[int | None, _option("This many repeats instead.", "N")] = None,
-    first_folds: Annotated[int | None, _option("Only the first N folds of each repeat.", "N")] = None,
-    tuning: Annotated[str | None, _option("none, observed, clean or oracle.", "POLICY")] = None,
-    budget: Annotated[int | None, _option("Candidates tried for each method.", "N")] = None,
+    out: Annotated[Path | None, option("The output folder; results/SUITE unless set.", "DIR")] = None,
+    datasets: Annotated[list[str] | None, option("Run these datasets instead.", "A,B")] = None,
+    methods: Annotated[list[str] | None, option("Run these methods instead.", "A,B")] = None,
+    metrics: Annotated[list[str] | None, option("Report these metrics instead.", "A,B")] = None,
+    noise: Annotated[list[str] | None, option("Only the noise conditions with these levels.", "X,Y")] = None,
+    repeats: Annotated[int | None, option("This many repeats instead.", "N")] = None,
+    first_folds: Annotated[int | None, option("Only the first N folds of each repeat.", "N")] = None,
+    tuning: Annotated[str | None, option("none, observed, clean or oracle.", "POLICY")] = None,
+    budget: Annotated[int | None, option("Candidates tried for each method.", "N")] = None,
+    published: Annotated[bool, option("Use the shipped results that match.", None, "--published")] = False,
     jobs: Annotated[
-        int | None, _option("Worker processes; one per core unless set.", "N", "--jobs", "-j")
+        int | None, option("Worker processes; one per core unless set.", "N", "--jobs", "-j")
     ] = None,
-    threads: Annotated[int | None, _option("BLAS threads of each worker; 1 unless set.", "N")] = None,
-    timeout: Annotated[float | None, _option("Stop a cell after S seconds.", "S")] = None,
-    memory: Annotated[float | None, _option("Stop a cell whose worker holds more memory.", "GB")] = None,
-    device: Annotated[str | None, _option("Where networks train; cpu unless set.", "cpu|cuda")] = None,
-    jobs_per_gpu: Annotated[int | None, _option("Workers that share a GPU; 1 unless set.", "N")] = None,
-    shard: Annotated[str | None, _option("Only part I of N, counted from 1.", "I/N")] = None,
-    scheduler: Annotated[str | None, _option("Run the cells on this Dask cluster.", "ADDRESS")] = None,
-    debug: Annotated[bool, _option("Run in this process; stop at the first error.", None, "--debug")] = False,
-    dry_run: Annotated[bool, _option("Check the suite and count cells and fits.", None, "--dry-run")] = False,
-    full: Annotated[bool, _option("Print every table and test.", None, "--full")] = False,
-    quiet: Annotated[bool, _option("Print only errors.", None, "--quiet", "-q")] = False,
+    threads: Annotated[int | None, option("BLAS threads of each worker; 1 unless set.", "N")] = None,
+    timeout: Annotated[float | None, option("Stop a cell after S seconds.", "S")] = None,
+    memory: Annotated[float | None, option("Stop a cell whose worker holds more memory.", "GB")] = None,
+    device: Annotated[str | None, option("Where networks train; cpu unless set.", "cpu|cuda")] = None,
+    jobs_per_gpu: Annotated[int | None, option("Workers that share a GPU; 1 unless set.", "N")] = None,
+    shard: Annotated[str | None, option("Only part I of N, counted from 1.", "I/N")] = None,
+    scheduler: Annotated[str | None, option("Run the cells on this Dask cluster.", "ADDRESS")] = None,
+    debug: Annotated[bool, option("Run in this process; stop at the first error.", None, "--debug")] = False,
+    dry_run: Annotated[bool, option("Check the suite and count cells and fits.", None, "--dry-run")] = False,
+    full: Annotated[bool, option("Print every table and test.", None, "--full")] = False,
+    quiet: Annotated[bool, option("Print only errors.", None, "--quiet", "-q")] = False,
 ) -> None:
     """Run a suite, or continue it, and write its report."""
-    try:
+    with stopping():
         from mlbench.api.run import run as run_suite
 
         with redirect_stderr(sys.stdout) if dry_run else nullcontext():  # there the plan is the result
             results = run_suite(
                 suite,
                 out,
-                datasets=_names(datasets),
-                methods=_names(methods),
-                metrics=_names(metrics),
-                noise=_names(noise),
+                datasets=names(datasets),
+                methods=names(methods),
+                metrics=names(metrics),
+                noise=names(noise),
                 repeats=repeats,
                 first_folds=first_folds,
                 tuning=tuning,
                 budget=budget,
+                published=published,
                 jobs=jobs,
                 threads=threads,
                 timeout=timeout,
@@ -99,19 +116,13 @@ def run(
                 dry_run=dry_run,
                 quiet=quiet,
             )
-    except KeyboardInterrupt:
-        print(f"\nInterrupted. {_CONTINUE}", file=sys.stderr)
-        raise typer.Exit(130) from None
-    except RunStopped as error:
-        print(f"error: {error}\n{_CONTINUE}", file=sys.stderr)
-        raise typer.Exit(1) from None
     if not dry_run:
         if not quiet:
             from mlbench.api.reporting import stored_summary
 
             _show(results, full, stored_summary(results.store), f"Report: {results.folder / 'report.html'}")
             print(f"How to repeat this run: {results.folder / 'reproduce' / 'README.md'}")
-        _conclude(results)
+        conclude(results)
 
 
 def export(
@@ -119,11 +130,11 @@ def export(
         str, typer.Argument(metavar="SUITE", help="A TOML file, or a name from `mlbench list suites`.")
     ],
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where the files go.")],
-    format: Annotated[str, _option("mat (the default) or npz.", "FORMAT")] = "mat",
-    datasets: Annotated[list[str] | None, _option("Export these datasets instead.", "A,B")] = None,
-    noise: Annotated[list[str] | None, _option("Only the noise conditions with these levels.", "X,Y")] = None,
-    repeats: Annotated[int | None, _option("This many repeats instead.", "N")] = None,
-    first_folds: Annotated[int | None, _option("Only the first N folds of each repeat.", "N")] = None,
+    format: Annotated[str, option("mat (the default) or npz.", "FORMAT")] = "mat",
+    datasets: Annotated[list[str] | None, option("Export these datasets instead.", "A,B")] = None,
+    noise: Annotated[list[str] | None, option("Only the noise conditions with these levels.", "X,Y")] = None,
+    repeats: Annotated[int | None, option("This many repeats instead.", "N")] = None,
+    first_folds: Annotated[int | None, option("Only the first N folds of each repeat.", "N")] = None,
 ) -> None:
     """Write a suite's splits, without any truth, for a method that runs elsewhere."""
     from mlbench.api.export import export as export_suite
@@ -133,8 +144,8 @@ def export(
         suite,
         folder,
         format,
-        datasets=_names(datasets),
-        noise=_names(noise),
+        datasets=names(datasets),
+        noise=names(noise),
         repeats=repeats,
         first_folds=first_folds,
     )
@@ -148,15 +159,13 @@ def report(
         list[Path],
         typer.Argument(metavar="DIR...", help="A run's output folder, then any folders of its shards."),
     ],
-    run: Annotated[int | None, _option("An earlier run of the folder, by its number.", "N")] = None,
-    runs: Annotated[bool, _option("List the runs that the folder holds.", None, "--list-runs")] = False,
-    methods: Annotated[list[str] | None, _option("Only these methods, in this order.", "A,B")] = None,
-    datasets: Annotated[list[str] | None, _option("Only these datasets.", "A,B")] = None,
-    metrics: Annotated[list[str] | None, _option("Only these metrics.", "A,B")] = None,
-    out: Annotated[
-        Path | None, _option("Write there, and leave the run's own report alone.", "OTHER")
-    ] = None,
-    full: Annotated[bool, _option("Print every table and test.", None, "--full")] = False,
+    run: Annotated[int | None, option("An earlier run of the folder, by its number.", "N")] = None,
+    runs: Annotated[bool, option("List the runs that the folder holds.", None, "--list-runs")] = False,
+    methods: Annotated[list[str] | None, option("Only these methods, in this order.", "A,B")] = None,
+    datasets: Annotated[list[str] | None, option("Only these datasets.", "A,B")] = None,
+    metrics: Annotated[list[str] | None, option("Only these metrics.", "A,B")] = None,
+    out: Annotated[Path | None, option("Write there, and leave the run's own report alone.", "OTHER")] = None,
+    full: Annotated[bool, option("Print every table and test.", None, "--full")] = False,
 ) -> None:
     """Write the tables, figures and page of a stored run, or of a part of it."""
     from mlbench.api import reporting
@@ -167,7 +176,7 @@ def report(
     results = reporting.gathered(folders[0], folders[1:], run)
     for key in sorted(results.store.damaged - results.records.keys()):
         print(f"warning: cell {results.store.cells / key} is damaged; run the suite again", file=sys.stderr)
-    chosen = [_names(names) or [] for names in (methods, datasets, metrics)]
+    chosen = [names(given) or [] for given in (methods, datasets, metrics)]
     where = f"Report: {(out or results.folder) / 'report.html'}"
     if any(chosen):
         results = reporting.view(results, *chosen)
@@ -178,4 +187,4 @@ def report(
     else:
         results = reporting.write_report(results.store, results.manifest, results.records, always=True)
     _show(results, full, repr(results), where)
-    _conclude(results)
+    conclude(results)

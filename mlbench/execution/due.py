@@ -106,7 +106,7 @@ def find_due(
             reasons[cell.key] = "the stored file was damaged"
         elif cell.key not in stored:
             reasons[cell.key] = changes.get(cell.key, NEW)
-        elif stored[cell.key].status != "ok":
+        elif stored[cell.key].status != "ok" and stored[cell.key].source != "published":
             reasons[cell.key] = "failed or timed out before"
 
     due = [cell for cell in cells if cell.key in reasons]

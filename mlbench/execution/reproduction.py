@@ -142,6 +142,7 @@ def _code(plan: Plan) -> Code:
     if not own and not roots:
         return Code()
     with importing_from(plan.folder):
+        sys.path += [folder for packed in own for folder in packed.folders]  # for "folder/file.py:Class"
         code = code_behind(roots.union(*(packed.roots for packed in own)))
     for packed in own:  # these are what the workers run, whatever the files hold by now
         code.modules |= packed.modules
@@ -169,6 +170,8 @@ def _command(plan: Plan) -> str:
         words += ["--noise", str(level)]
     if plan.changes.first_folds:
         words += ["--first-folds", str(plan.changes.first_folds)]
+    if plan.changes.published:
+        words += ["--published"]
     if plan.setup.device != "cpu":
         words += ["--device", plan.setup.device]
     return shlex.join(words)

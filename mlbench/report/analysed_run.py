@@ -9,7 +9,7 @@ from itertools import product
 
 from mlbench.report import facts, views
 from mlbench.report.levels import level_notes
-from mlbench.report.sources import imported_cells
+from mlbench.report.sources import imported_cells, shipped_note
 from mlbench.report.stored_run import StoredRun
 from mlbench.report.wording import merged
 from mlbench.stats.analysis import Analysis, Display
@@ -79,16 +79,20 @@ class AnalysedRun(StoredRun):
         return replace(display, metric="", noise="") if not self.labels else display
 
     def fit_times(self, noise: str) -> Analysis:
-        """Only times from one kind of machine are ranked together: on each dataset, the commonest."""
+        """Only times from one kind of machine are ranked together: on each dataset, the commonest.
+
+        Shipped times count as another kind's, whatever the processor is called.
+        """
         untimed = imported_cells(self)
         done = [(cell, record) for cell, record in facts.finished(self) if noise in (cell.noise, POOLED)]
         done = [(cell, record) for cell, record in done if cell.key not in untimed]
-        machines = Counter((cell.dataset, record.provenance.machine) for cell, record in done)
+        made_on = {cell.key: (record.provenance.machine, record.source) for cell, record in done}
+        machines = Counter((cell.dataset, made_on[cell.key]) for cell, _ in done)
         usual = {dataset: machine for (dataset, machine), _ in reversed(machines.most_common())}
-        others = {
-            cell.key: "skipped" for cell, record in done if record.provenance.machine != usual[cell.dataset]
-        }
+        others = {cell.key: "skipped" for cell, _ in done if made_on[cell.key] != usual[cell.dataset]}
         notes = self.setting(noise) + ["Times from another kind of machine are skipped."] * bool(others)
+        if len({source for _, source in made_on.values()}) > 1:
+            notes.append("Shipped times are not ranked with computed ones; results.csv has both.")
         notes += ["Imported scores have no time."] * bool(untimed)
         scores = self._scores("fit_seconds", False, noise, others | untimed)
         return Analysis(
@@ -130,7 +134,7 @@ class AnalysedRun(StoredRun):
 
     @cached_property
     def _method_notes(self) -> list[str]:
-        return [*facts.hard_labels(self), facts.tuning(self.manifest)]
+        return [*shipped_note(self), *facts.hard_labels(self), facts.tuning(self.manifest)]
 
     @cached_property
     def _level_notes(self) -> dict[str, list[str]]:

@@ -11,6 +11,7 @@ from mlbench.report.diagrams import diagrams
 from mlbench.report.differences import closest_rival
 from mlbench.report.drawing import Drawing, style
 from mlbench.report.labels import frequency_tables
+from mlbench.report.leaderboard import leaderboard_table
 from mlbench.report.means import scores_table, times_table
 from mlbench.report.overview import overview_tables
 from mlbench.report.paper import main_table
@@ -68,7 +69,10 @@ def report_parts(
         )
         overview = overview_tables(analyses, results.setting(condition))
         if condition == results.noise_choices[0]:
-            found.append(ReportPart("ranking", tables=overview[:1]))
+            boards = [
+                leaderboard_table(a) for a in analyses[:1] if manifest.report.leaderboard and a.rank_gaps
+            ]
+            found.append(ReportPart("ranking", tables=[*boards, *overview[:1]]))
             found.append(ReportPart("paper", tables=[main_table(analyses)]))
             del overview[:1]
         found.append(

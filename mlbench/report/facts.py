@@ -7,7 +7,7 @@ from statistics import fmean
 
 from mlbench.core.registry import Fidelity
 from mlbench.report.means import NONE
-from mlbench.report.sources import recovery_notes, without_predictions
+from mlbench.report.sources import recovery_notes, shipped_note, without_predictions
 from mlbench.report.stored_run import StoredRun
 from mlbench.report.table import Table
 from mlbench.report.wording import count, listed
@@ -281,7 +281,9 @@ def methods_table(results: StoredRun) -> Table:
             row += [*usual, str(method.candidates), f"{fmean(seconds[method.label] or [0]):.2f}"]
         rows.append(row)
     header += ["Chosen most often", "Settings tried", "Tuning seconds per cell"] * tuned
-    return Table("methods", "Methods", header, rows, notes=[tuning(manifest)], words=range(5))
+    return Table(
+        "methods", "Methods", header, rows, notes=[*shipped_note(results), tuning(manifest)], words=range(5)
+    )
 
 
 def adaptations(results: StoredRun) -> list[str]:

@@ -68,11 +68,16 @@ def _section(results: AnalysedRun, parts: Sequence[ReportPart]) -> str:
         return [name for kind in kinds for name in names if name.startswith(kind)]
 
     tables = stems(
-        (table for part in general for table in part.tables), "datasets", "main", "ranks", "friedman"
+        (table for part in general for table in part.tables),
+        "datasets",
+        "leaderboard",
+        "main",
+        "ranks",
+        "friedman",
     )
     shown, studies = ([figure for part in some for figure in part.figures] for some in (general, studied))
     figures = stems(shown, "nemenyi") + stems(studies, "robustness", "ablation", "sensitivity", "heat-map")
-    return paper.section(manifest, tables, figures + stems(shown, "time"))
+    return paper.section(results, tables, figures + stems(shown, "time"))
 
 
 def render(results: AnalysedRun) -> dict[str, bytes]:

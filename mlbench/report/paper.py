@@ -6,7 +6,9 @@ from collections.abc import Collection, Sequence
 from mlbench.report import escape, facts
 from mlbench.report.latex import FOLDER, running_text
 from mlbench.report.means import NONE, podium, record_heading, scores_table
+from mlbench.report.sources import shipped_note
 from mlbench.report.standing import focus, overall_ranks, ranked
+from mlbench.report.stored_run import StoredRun
 from mlbench.report.table import Table
 from mlbench.report.wording import count, heading, listed, merged, under
 from mlbench.stats.analysis import Analysis
@@ -82,8 +84,9 @@ def _cited(citations: dict[str, str]) -> str:
     return listed(running_text(name) + (rf"~\cite{{{key}}}" if key else "") for name, key in keys.items())
 
 
-def section(manifest: Manifest, tables: Collection[str], figures: Sequence[str]) -> str:
+def section(results: StoredRun, tables: Collection[str], figures: Sequence[str]) -> str:
     """The setting in a paragraph, and then the floats with these stems."""
+    manifest = results.manifest
     methods, datasets = _citations(manifest)
     setting = [f"Protocol: {manifest.protocol}.", *facts.noise_note(manifest)]
     paths = [*(f"tables/{stem}" for stem in tables), *(f"figures/{stem}" for stem in figures)]
@@ -94,7 +97,7 @@ def section(manifest: Manifest, tables: Collection[str], figures: Sequence[str])
         r"\begin{sloppypar}",
         f"We compare {_cited(methods)}",
         rf"on {_cited(datasets)} (Table~\ref{{tab:datasets}}).",
-        *map(running_text, [*setting, facts.tuning(manifest)]),
+        *map(running_text, [*setting, facts.tuning(manifest), *shipped_note(results)]),
         r"Table~\ref{tab:main} gives the results.",
         r"\end{sloppypar}",
         "",

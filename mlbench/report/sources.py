@@ -1,4 +1,6 @@
-"""What a table says of where its scores came from: the training rows, or files made elsewhere."""
+"""What a table says of where its scores came from: the training rows, files, or shipped results."""
+
+from collections import defaultdict
 
 from mlbench.report.stored_run import StoredRun
 from mlbench.report.wording import listed
@@ -30,6 +32,30 @@ def without_predictions(manifest: Manifest, done: Done) -> list[str]:
     advice = "add them to the files, or set one [threshold] rule for all methods"
     lacking = methods and not manifest.threshold
     return [f"Imported without predictions: {listed(methods)}; {advice}."] if lacking else []
+
+
+def shipped_note(results: StoredRun) -> list[str]:
+    """Which figures were not computed in this run."""
+    where: dict[str, dict[bool, dict[str, None]]] = defaultdict(lambda: {True: {}, False: {}})
+    for cell in results.manifest.cells:
+        if (record := results.records.get(cell.key)) and record.status != "skipped":
+            where[cell.method][record.source == "published"][cell.dataset] = None
+    whole = [method for method, datasets in where.items() if not datasets[False]]
+    in_part = defaultdict(list)
+    for method, datasets in where.items():
+        if datasets[True] and datasets[False]:
+            named = (f"{'some splits of ' * (name in datasets[False])}{name}" for name in datasets[True])
+            in_part[listed(named)].append(method)
+
+    def named_methods(methods: list[str]) -> str:
+        others = [each.label for each in results.manifest.methods if each.label not in methods]
+        if len(others) >= len(methods):
+            return listed(methods)
+        return f"all methods but {listed(others)}" if others else "all methods"
+
+    parts = [named_methods(whole)] if whole else []
+    parts += [f"{named_methods(methods)} on {datasets}" for datasets, methods in in_part.items()]
+    return [f"Published results, shipped and not computed in this run: {'; '.join(parts)}."] if parts else []
 
 
 def imported_cells(results: StoredRun) -> dict[str, str]:

@@ -22,13 +22,13 @@ def overall_ranks(analyses: Sequence[Analysis]) -> dict[str, float]:
     return dict(sorted(means.items(), key=lambda pair: pair[1]))
 
 
-def _place(ranks: Mapping[str, float], method: str) -> int:
+def place(ranks: Mapping[str, float], method: str) -> int:
     return 1 + sum(rank < ranks[method] for rank in ranks.values())
 
 
-def _position(ranks: Mapping[str, float], method: str) -> str:
+def position(ranks: Mapping[str, float], method: str) -> str:
     """As "3rd", or "joint 3rd"."""
-    n, shared = _place(ranks, method), sum(rank == ranks[method] for rank in ranks.values()) > 1
+    n, shared = place(ranks, method), sum(rank == ranks[method] for rank in ranks.values()) > 1
     ending = "th" if n % 100 in (11, 12, 13) else {1: "st", 2: "nd", 3: "rd"}.get(n % 10, "th")
     return f"{'joint ' * shared}{n}{ending}"
 
@@ -44,7 +44,7 @@ def ranking_table(analyses: Sequence[Analysis]) -> Table:
             "own" if method in first.display.own else "control" if method == first.named_control else "",
         )
         rank = overall.get(method)
-        start = [NONE, NONE] if rank is None else [str(_place(overall, method)), mark(f"{rank:.2f}", rank)]
+        start = [NONE, NONE] if rank is None else [str(place(overall, method)), mark(f"{rank:.2f}", rank)]
         rows.append([name, *start[: 1 + several], *(column.get(method, NONE) for column in columns)])
     note = (
         "Rank 1 is best." + " Overall is the mean of the metrics' average ranks, and is not tested." * several
@@ -67,14 +67,14 @@ def headline(analyses: Sequence[Analysis]) -> str:
     if len(set(ranks.values())) < 2:
         tied = len(ranks) > 1 and len(analyses) > 1
         return f"All {len(ranks)} methods have the same average rank." if tied else verdict(analyses[0])[0]
-    analyses, best = ranked(analyses), [name for name in ranks if _place(ranks, name) == 1]
+    analyses, best = ranked(analyses), [name for name in ranks if place(ranks, name) == 1]
     scope = f"over {len(analyses)} metrics" if analyses[1:] else f"in {analyses[0].metric_name}"
     scope += f" on {count(len({name for each in analyses for name in each.datasets}), 'dataset')}"
     scope += f" at {len(set(levels))} noise levels" if (levels := analyses[0].scores.levels) else ""
     method = method or best[0]
     swept = method in analyses[0].display.swept and method in analyses[0].display.own
     text = f"{method}, the best of your settings," if swept else method
-    text += f" ranks {_position(ranks, method)} of {len(ranks)} methods {scope}"
+    text += f" ranks {position(ranks, method)} of {len(ranks)} methods {scope}"
     text += f", with an average rank of {ranks[method]:.2f}."
     leaders = f" {listed(best)} {'are' if best[1:] else 'is'} first, with {ranks[best[0]]:.2f}."
     return text if method in best else text + leaders
@@ -86,12 +86,12 @@ def in_metric(analysis: Analysis, method: str | None, most: int | None = None) -
     if not analysis.rank_gaps or not test or len(ranks) == 2 or len(set(ranks.values())) == 1:
         return " ".join(verdict(analysis))
     subject = method if method in ranks else next(iter(ranks))
-    place = f"{subject} is {_position(ranks, subject)} ({ranks[subject]:.2f})."
+    said = f"{subject} is {position(ranks, subject)} ({ranks[subject]:.2f})."
     if not analysis.rejected:
         return (
-            f"{place} The average ranks show no significant difference (Friedman test, {p_is(test.p_value)})."
+            f"{said} The average ranks show no significant difference (Friedman test, {p_is(test.p_value)})."
         )
     holm = against_control(analysis.against(subject), "Holm's test", Analysis.holm_differences, most)
     named = subject == analysis.named_control or (subject == method and method not in analysis.display.swept)
     after = "" if named else " It was chosen after the fact, which flatters this test."
-    return f"{place} The methods differ (Friedman test, {p_is(test.p_value)}). {holm}{after}"
+    return f"{said} The methods differ (Friedman test, {p_is(test.p_value)}). {holm}{after}"

@@ -61,6 +61,8 @@ class StoredRun:
         With `rows="test"` it also has `rows`, their numbers in the dataset. With `rows="train"` it has the
         `rows`, `given` labels, `truth` and `scores` of the training rows.
         """
+        if cell.key in self.records and self.records[cell.key].source == "published":
+            raise InputError("a shipped cell has no scores; to get them, run the suite without --published")
         if rows is None:
             return self.store.read_arrays(cell.key)
         if rows not in ("test", "train"):

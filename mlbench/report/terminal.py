@@ -5,9 +5,11 @@ from itertools import accumulate
 
 from mlbench.report import facts
 from mlbench.report.analysed_run import AnalysedRun
+from mlbench.report.leaderboard import leaderboard_table, standing_of
 from mlbench.report.means import scores_table
 from mlbench.report.overview import by_noise, overview_tables
 from mlbench.report.significance import control_tables
+from mlbench.report.sources import shipped_note
 from mlbench.report.standing import focus, headline, in_metric, ranked, ranking_table
 from mlbench.report.table import Table, wrap
 from mlbench.report.wording import caveats, count, listed, merged, omissions, rough, under, verdict
@@ -97,15 +99,34 @@ def _ranking(analyses: Sequence[Analysis], most: int) -> list[str]:
     return [wrap(title), *first.splitlines()]
 
 
+def _leaderboard(results: AnalysedRun, analyses: Sequence[Analysis]) -> str:
+    """The user's methods come last, where they stay in view."""
+    manifest, first = results.manifest, analyses[0]
+    about = [f"{manifest.title}.", facts.sentence(manifest.protocol), *facts.noise_note(manifest)]
+    about += [f"Tuning: {manifest.tuning.policy}.", *shipped_note(results)]
+    causes = [text for text, _ in facts.problems(results)]
+    remarks = [*omissions(first), *rough(first), *_lines(causes, 8), facts.progress(results)]
+    standings = [standing_of(method, analyses, most=4) for method in manifest.report.own]
+    parts = ["\n".join(map(wrap, lines)) for lines in [remarks, *standings]]
+    return "\n\n".join([wrap(" ".join(about)), leaderboard_table(first).text(notes=1), *parts])
+
+
 def short_summary(results: AnalysedRun) -> str:
-    """One screen: the ranking, the verdicts and what went wrong."""
+    """One screen: the ranking, the verdicts and what went wrong. A leaderboard lists every method."""
     manifest, analyses = results.manifest, list(results.pooled.values())
+    if manifest.report.leaderboard and analyses[0].rank_gaps:
+        return _leaderboard(results, analyses)
     method = focus(analyses, control_first=True)
     about = _lines([f"{manifest.title}. {facts.sentence(manifest.protocol)} {facts.tuning(manifest)}"], 4)
     verdicts = [f"{each.metric}: {in_metric(each, method, most=2)}" for each in analyses]
     doubts = merged({each.metric: [*omissions(each), *rough(each)] for each in analyses})
     causes = [text for text, _ in facts.problems(results)]
-    remarks = [*facts.hard_labels(results), *facts.warnings(results), *facts.adaptations(results)]
+    remarks = [
+        *shipped_note(results),
+        *facts.hard_labels(results),
+        *facts.warnings(results),
+        *facts.adaptations(results),
+    ]
     below = [
         _lines([headline(analyses)], 2) * (len(analyses) > 1) + _lines(verdicts, 16),
         [*_lines(doubts, 3), *_lines(causes, 6), *_lines(remarks, 3), wrap(facts.progress(results))],

@@ -142,6 +142,12 @@ class Analysis:
         return {method: rank - own for method, rank in self.average_ranks.items() if method != self.control}
 
     @cached_property
+    def rank_intervals(self) -> dict[str, tuple[float, float]]:
+        """A bootstrap interval of level 1 - alpha for each average rank; none with a single dataset."""
+        ends = ranks.rank_intervals(self.ranks, self.alpha).tolist() if self.friedman else []
+        return {method: (low, high) for method, (low, high) in zip(self.methods, ends, strict=False)}
+
+    @cached_property
     def holm_steps(self) -> list[HolmStep]:
         """The k - 1 comparisons with the control, smallest p first."""
         if not self.friedman:

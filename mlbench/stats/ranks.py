@@ -10,6 +10,7 @@ import scipy  # loads scipy.stats on first use
 from mlbench.core.arrays import Array
 
 SHUFFLES = 5_000
+RESAMPLES = 10_000
 ROUNDING = 1e-12  # means this close, relative to their size, differ only in how they were summed
 
 
@@ -69,6 +70,13 @@ def permutation_p(ranks: Array) -> float:
     shuffled = np.random.default_rng(0).permuted(np.tile(ranks, (SHUFFLES, 1, 1)), axis=2)
     spreads, seen = (shuffled.sum(axis=1) ** 2).sum(axis=1), (ranks.sum(axis=0) ** 2).sum()
     return float(np.mean(spreads >= seen))
+
+
+def rank_intervals(ranks: Array, alpha: float) -> Array:
+    """Each method's percentile interval for its average rank, from seeded resamples of the datasets."""
+    N = len(ranks)
+    times_drawn = np.random.default_rng(0).multinomial(N, np.full(N, 1 / N), RESAMPLES)
+    return np.quantile(times_drawn @ ranks / N, [alpha / 2, 1 - alpha / 2], axis=0).T
 
 
 def standard_error(k: int, N: int) -> float:

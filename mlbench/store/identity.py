@@ -3,7 +3,7 @@
 from typing import Any
 
 from mlbench.core.hashing import digest
-from mlbench.store.records import ConditionInfo, DatasetInfo, Identity, Manifest, MethodInfo
+from mlbench.store.records import ConditionInfo, DatasetInfo, Identity, Manifest, MethodInfo, Record
 
 # Rises whenever scaling, tuning or fitting gives other results. A test with recorded figures enforces that.
 EXPERIMENT_VERSION = 2
@@ -46,6 +46,11 @@ def next_key(key: str) -> str:
     """Where a cell goes if the record under `key` stays, but what it read or drew has changed."""
     first, _, number = key.partition("-")
     return f"{first}-{int(number or 1) + 1}"
+
+
+def published_key(key: str, record: Record) -> str:
+    """Where a folder keeps its copy of a shipped cell: apart from a computed one and from other releases'."""
+    return f"{first_key(key)}-published-{digest(record.model_dump_json(exclude_defaults=True))[:8]}"
 
 
 def first_key(key: str) -> str:

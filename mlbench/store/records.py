@@ -59,6 +59,7 @@ class MethodInfo(BaseModel):
     sweep: Sweep | None = None
     hold_out: Literal["", "weak", "true"] = ""  # the labels of the rows that it holds out during a fit
     side_knowledge: dict[str, Any] = {}  # by parameter: its value, "estimated" or "tuned"
+    request: str = ""  # for a built-in that needs an optional library: a digest that can be made without it
 
 
 class DatasetLevel(BaseModel):
@@ -100,6 +101,7 @@ class ReportInfo(BaseModel):
     own: list[str] = []  # the labels of the user's methods
     digits: int | None = None
     ranks: bool | None = None
+    leaderboard: bool = False
 
 
 class TuningInfo(BaseModel):

@@ -6,7 +6,7 @@ from typing import Any
 
 from mlbench.store.records import Manifest
 from mlbench.suite import schema
-from mlbench.suite.items import Reader
+from mlbench.suite.items import Reader, split_target
 from mlbench.suite.levels import names_datasets
 
 
@@ -29,6 +29,8 @@ def _dataset(item: schema.DatasetItem, folder: Path) -> dict[str, Any]:
 
 def _method(item: schema.MethodItem, folder: Path, manifest: Manifest) -> dict[str, Any]:
     table = _table(item)
+    if item.target:  # its source is saved beside the suite
+        table["class"] = split_target(item.target)[1]
     if item.scores is not None:
         table["scores"] = str(folder / Path(item.scores).expanduser())
     names = {name.lower() for method in manifest.methods for name in (method.label, method.name)}

@@ -130,8 +130,15 @@ class Reader:
 
 
 def _is_target(kind: Kind, text: str) -> bool:
-    """Whether it reads as "module:Class" or "module.Class"."""
-    return text not in installed().entries[kind] and bool(re.fullmatch(r"[\w.]+[.:]\w+", text))
+    """Whether it reads as "module:Class" or "module.Class", or for a method as "folder/file.py:Class"."""
+    pattern = r"[\w.]+[.:]\w+" + r"|.+:\w+" * (kind == "methods")
+    return text not in installed().entries[kind] and bool(re.fullmatch(pattern, text))
+
+
+def split_target(target: str) -> tuple[Path, str]:
+    """The folder of "folder/file.py:Class", and what is imported from there."""
+    module, colon, name = target.rpartition(":")
+    return Path(module).expanduser().parent, Path(module).name + colon + name
 
 
 def _is_nested(value: Any) -> bool:

@@ -2,7 +2,8 @@
 
 import inspect
 import itertools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -27,8 +28,10 @@ from mlbench.experiment.early_stopping import DEFAULT_SIZE, gets_true_labels
 from mlbench.experiment.packed import Packed
 from mlbench.params import Range
 from mlbench.store.identity import whole_numbers
+from mlbench.store.published import Published
 from mlbench.store.records import MethodInfo, Sweep, jsonable
-from mlbench.suite.items import Reader, base_name, create, python_values
+from mlbench.suite.items import Reader, base_name, create, python_values, split_target
+from mlbench.suite.published import request_digest, stand_in
 from mlbench.suite.schema import MethodItem
 
 
@@ -37,6 +40,7 @@ class PlannedMethod(NamedTuple):
     setup: MethodSetup
     abilities: Abilities
     scores: Path | None = None  # the folder, if its scores were made elsewhere
+    unavailable: str = ""  # why it cannot be computed here, if only its shipped results can be used
 
 
 class SearchRules(NamedTuple):
@@ -215,16 +219,40 @@ def _imported(item: MethodItem, label: str, reader: Reader) -> PlannedMethod:
     return PlannedMethod(info, MethodSetup(nothing, [], nothing), Abilities(), folder)
 
 
+def _unavailable(item: MethodItem, label: str, shipped: MethodInfo) -> PlannedMethod:
+    command, nothing = installed().find("methods", shipped.name).to_install(), Packed.of(None)
+    why = f"not all of its cells are shipped, and computing them needs `{command}`"
+    info = shipped.model_copy(update={"label": label, "ablation_of": item.ablation_of or ""})
+    return PlannedMethod(info, MethodSetup(nothing, [], nothing), Abilities(), unavailable=why)
+
+
+def _require_distinct_modules(planned: list[PlannedMethod], reader: Reader) -> None:
+    paths: dict[str, Path] = {}
+    for name, module in (pair for method in planned for pair in method.setup.estimator.modules.items()):
+        if (first := paths.setdefault(name, module.path)).resolve() != module.path.resolve():
+            reader.mistakes.add(
+                "methods", f"{first} and {module.path} are both the module {name}; rename one"
+            )
+
+
 def plan_methods(
-    items: list[tuple[str, MethodItem]], search: SearchRules, reader: Reader
+    items: list[tuple[str, MethodItem]],
+    search: SearchRules,
+    reader: Reader,
+    published: Sequence[Published] = (),
 ) -> list[PlannedMethod]:
     planned = []
     for place, item in items:
         label = item.label or base_name("methods", item)
-        with reader.building(place, item):
+        folder, target = split_target(item.target or "")
+        with replace(reader, folder=reader.folder / folder).building(place, item):
             if item.scores is not None:
                 planned.append(_imported(item, label, reader))
                 continue
+            if shipped := stand_in(request := request_digest(item, search), published):
+                planned.append(_unavailable(item, label, shipped))
+                continue
+            item = item.model_copy(update={"target": target or None})
             item = _in_python(item)
             estimator = _estimator(item, place, reader)
             scorers = ["decision_function", "predict_proba", "predict"]
@@ -244,5 +272,7 @@ def plan_methods(
             for point in _points(item):
                 variant = configured(estimator, point) if point else estimator
                 planned.append(_planned(variant, item, label, point, search))
+                planned[-1].info.request = request
+    _require_distinct_modules(planned, reader)
     reader.require_distinct("methods", (method.info.label for method in planned))
     return planned

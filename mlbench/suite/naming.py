@@ -72,4 +72,4 @@ def plan_report(
         names[kind] = {label: name for label, name in shown.items() if name != label}
     own = _own(methods) if section.own is None else section.own
     marked = [each.label for base in dict.fromkeys(own) for each in manifest.methods if _base(each) == base]
-    return ReportInfo(names=names, own=marked, digits=section.digits, ranks=section.ranks)
+    return ReportInfo(names=names, own=marked, **section.model_dump(exclude={"names", "own"}))

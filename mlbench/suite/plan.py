@@ -12,6 +12,7 @@ from mlbench.experiment.grading import Threshold
 from mlbench.experiment.protocol import Protocol
 from mlbench.store.identity import EXPERIMENT_VERSION, cell_key, identity_of
 from mlbench.store.provenance import library_versions
+from mlbench.store.published import Published
 from mlbench.store.records import Cell, Manifest, TuningInfo
 from mlbench.suite import schema
 from mlbench.suite.as_run import as_run
@@ -23,6 +24,7 @@ from mlbench.suite.metrics import plan_metrics
 from mlbench.suite.mistakes import Mistakes
 from mlbench.suite.naming import plan_report
 from mlbench.suite.notes import tuning_notes, without_negatives, without_unlabeled_rows
+from mlbench.suite.published import all_published
 from mlbench.suite.references import label_of, link_ablations
 from mlbench.suite.source import Suite, read_suite
 
@@ -42,6 +44,7 @@ class Changes:
     first_folds: int | None = None
     tuning: str | None = None
     budget: int | None = None
+    published: bool = False  # whether shipped cells may stand in for computed ones
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,8 @@ class Plan:
     splits: list[tuple[int, int]]  # each repeat and fold
     as_run: dict[str, Any]  # the suite with the changes written in, but for those to its noise and folds
     changes: Changes
+    published: list[Published]
+    unavailable: dict[str, str]  # the methods that can only be taken from there, and why, by label
 
 
 def _changed(section: type[schema.Section], table: dict[str, Any], **changes: Any) -> dict[str, Any]:
@@ -125,6 +130,7 @@ def _cells(manifest: Manifest, repeats: int, folds: int) -> list[Cell]:
 def make_plan(given: Suite, changes: Changes = Changes(), with_methods: bool = True) -> Plan:
     """Raises one InputError with all the suite's mistakes. An export needs no methods."""
     source = read_suite(given)
+    source = source.for_own_code() if changes.methods or changes.metrics else source
     mistakes = Mistakes(source.shown)
     reader = Reader(source.folder, mistakes)
     suite = _top_level(source.table, changes, with_methods, mistakes)
@@ -157,7 +163,8 @@ def make_plan(given: Suite, changes: Changes = Changes(), with_methods: bool = T
     )
     conditions = plan_conditions(suite.noise, changes.noise, labels, labels + listed, reader)
     method_items = reader.narrowed(schema.MethodItem, "methods", suite.methods, changes.methods)
-    methods = plan_methods(method_items, search, reader)
+    published = all_published(source) if changes.published else []
+    methods = plan_methods(method_items, search, reader, published)
     link_ablations(method_items, suite, methods, reader)
     control = None if suite.control is None else label_of(suite.control, "control", suite, methods, reader)
     if (
@@ -222,12 +229,24 @@ def make_plan(given: Suite, changes: Changes = Changes(), with_methods: bool = T
         criterion=criteria[0].packed,
         train_metrics=frozenset(metric.info.key for metric in metrics if metric.info.rows == "train"),
     )
-    targets = [installed().find("methods", item.name).target for _, item in method_items if item.name]
-    modules = [_FRAMEWORK, *(target.partition(":")[0] for target in targets)]
+    entries = [installed().find("methods", item.name) for _, item in method_items if item.name]
+    modules = [_FRAMEWORK, *(entry.target.partition(":")[0] for entry in entries if not entry.to_install())]
     rows = {dataset.info.digest: dataset.pickled for dataset in datasets}
     imports = {method.info.label: method.scores for method in methods if method.scores}
     splits = list(itertools.product(range(split.repeats), range(folds)))
     table = as_run(suite, table, tuning, dataset_items, method_items, manifest, reader)
     return Plan(
-        source.name, source.folder, manifest, setup, rows, skipped, modules, imports, splits, table, changes
+        name=source.name,
+        folder=source.folder,
+        manifest=manifest,
+        setup=setup,
+        datasets=rows,
+        skipped=skipped,
+        installed_modules=modules,
+        imports=imports,
+        splits=splits,
+        as_run=table,
+        changes=changes,
+        published=published,
+        unavailable={method.info.label: method.unavailable for method in methods if method.unavailable},
     )

@@ -145,6 +145,7 @@ class ReportSection(Section):
     own: Annotated[list[str], BeforeValidator(as_list)] | None = None
     digits: int | None = Field(None, ge=0, le=10)
     ranks: bool | None = None
+    leaderboard: bool = False
 
 
 class Item(Section):

@@ -10,13 +10,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from mlbench.core.errors import InputError, describe
-from mlbench.core.registry import installed
+from mlbench.core.registry import Entry, installed
 from mlbench.formats.files import decode, reading
+from mlbench.store.sources import built_in
 
 MAX_BYTES = 1_000_000
 PICKLED = "pickled"  # `{ pickled = "FILE" }` stands for the object in that file
-
-Suite = str | PathLike[str] | Mapping[str, Any]
 
 
 class Source(NamedTuple):
@@ -24,6 +23,15 @@ class Source(NamedTuple):
     name: str  # the default title and output folder
     shown: str  # in messages
     folder: Path  # where its paths and modules resolve from
+    file: Path | None = None
+    built_in: bool = False
+
+    def for_own_code(self) -> "Source":
+        """A built-in suite has no modules beside it, so a user's come from the current folder."""
+        return self._replace(folder=Path.cwd()) if self.built_in else self
+
+
+Suite = str | PathLike[str] | Mapping[str, Any] | Source
 
 
 def _parse(path: Path) -> dict[str, Any]:
@@ -67,15 +75,28 @@ def _with_objects(value: Any, folder: Path) -> Any:
         raise InputError(f"cannot load {path}: {describe(error)}") from None
 
 
+def suite_file(entry: Entry) -> Path:
+    package, _, file = entry.target.partition(":")
+    return Path(str(files(package) / file))
+
+
 def read_suite(suite: Suite) -> Source:
+    if isinstance(suite, Source):
+        return suite
     if isinstance(suite, Mapping):
         return Source(dict(suite), "suite", "the suite", Path.cwd())
     path = Path(suite).expanduser()
     if path.is_file():
-        return Source(_parse(path), path.stem, str(path), path.resolve().parent)
+        return Source(_parse(path), path.stem, str(path), path.resolve().parent, path.resolve())
     if path.suffix or len(path.parts) != 1:
         raise InputError(f"there is no suite file {path}")
     entry = installed().find("suites", str(suite))
-    package, _, file = entry.target.partition(":")
-    path = Path(str(files(package) / file))
-    return Source(_parse(path), entry.name, f"the suite {entry.name}", path.parent)
+    path = suite_file(entry)
+    return Source(
+        _parse(path),
+        entry.name,
+        f"the suite {entry.name}",
+        path.parent,
+        path,
+        entry.target in built_in().targets,
+    )

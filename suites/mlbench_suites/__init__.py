@@ -4,6 +4,11 @@ from mlbench import Entry, hookimpl
 
 _SUITES = {
     "quickstart": "Seven methods on built-in data; offline, under a minute",
+    "arena-candidates": "The default track of `mlbench rank`: random false labels",
+    "arena-hard-candidates": "A track of `mlbench rank`: false labels that suit their rows",
+    "arena-real-candidates": "A track of `mlbench rank`: false labels that came with the data",
+    "arena-missing-labels": "A track of `mlbench rank`: half of the labels unknown",
+    "arena-clean": "A track of `mlbench rank`: clean labels",
     "pml-recent": "Recent methods for candidate labels, with rows filled up to a total",
     "cs2pml-paper": "The CS2PML paper's main experiment",
     "cs2pml-ablation": "CS2PML with and without its graph",
