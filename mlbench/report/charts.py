@@ -161,11 +161,13 @@ def accuracy_against_time(times: Analysis, analyses: Sequence[Analysis]) -> Iter
     order, k = np.argsort(y, kind="stable"), max(len(each.methods) for each in ranked)
     names = [multiline(times.methods[j], 24) for j in order]
     depths = np.array([depth(name) - 0.5 for name in names])
+    absent = [method for method in ranked[0].methods if method not in times.methods]
+    untimed = f" Left out for lack of comparable times: {listed(absent)}." if absent else ""
     figure = Panels(
         f"time {times.noise}",
         f"Accuracy against time{under(times.noise_name)}: the average rank in "
         f"{f'{len(ranked)} metrics' if ranked[1:] else ranked[0].metric_name} against the geometric mean "
-        f"of the fit time on {count(len(times.datasets), 'dataset')}. Top left is best.",
+        f"of the fit time on {count(len(times.datasets), 'dataset')}. Top left is best.{untimed}",
         [""],
         {},
         high=30 + max(110, depths.sum()),

@@ -5,16 +5,29 @@ from itertools import accumulate
 from matplotlib.collections import LineCollection
 from matplotlib.transforms import Affine2D
 
-from mlbench.report.drawing import ACCENT, BLUE, COLUMN, FAINT, INK, Drawing, depth, multiline, style, widest
+from mlbench.report.drawing import (
+    ACCENT,
+    BLUE,
+    COLUMN,
+    FAINT,
+    INK,
+    PAGE,
+    Drawing,
+    depth,
+    multiline,
+    style,
+    widest,
+)
 from mlbench.report.wording import omissions, scope, unclaimed
 from mlbench.stats.analysis import Analysis
 
 MARGIN, AXIS_Y, BAR_STEP, ELBOW = 2, 33, 3.5, 4
-NAME_WIDTH = 66  # leaves the axis a third of the column or more
+NAME_SHARE = 0.29  # of the width, which leaves the axis a third of it or more
+MOST_IN_COLUMN = 16  # more methods take the width of the page
 
 
-def _folded(name: str) -> str:
-    return next(text for n in range(24, 0, -1) if widest([text := multiline(name, n)]) <= NAME_WIDTH)
+def _folded(name: str, room: float) -> str:
+    return next(text for n in range(32, 0, -1) if widest([text := multiline(name, n)]) <= room)
 
 
 class _Diagram(Drawing):
@@ -22,14 +35,18 @@ class _Diagram(Drawing):
 
     def __init__(self, kind: str, caption: str, analysis: Analysis, bars: int) -> None:
         self.ranks, self.k, self.own = analysis.average_ranks, len(analysis.methods), analysis.display.own
-        labels = {method: _folded(f"{method} ({rank:.2f})") for method, rank in self.ranks.items()}
+        width = COLUMN if self.k <= MOST_IN_COLUMN else PAGE
+        labels = {
+            method: _folded(f"{method} ({rank:.2f})", NAME_SHARE * width)
+            for method, rank in self.ranks.items()
+        }
         names, half = list(labels), (self.k + 1) // 2
         sides = names[:half], names[half:][::-1]
         top = AXIS_Y + 8 + BAR_STEP * bars
         tops = [list(accumulate((depth(labels[name]) for name in side), initial=top)) for side in sides]
         left, right = (MARGIN + widest(labels[name] for name in side) + 3 for side in sides)
-        self.ends = left, COLUMN - right  # of the lines that lead to the names
-        self.left, self.length = self._axis(left + ELBOW, COLUMN - right - ELBOW)
+        self.ends = left, width - right  # of the lines that lead to the names
+        self.left, self.length = self._axis(left + ELBOW, width - right - ELBOW, width)
         self.places = {
             name: (number, (ys[i] + ys[i + 1]) / 2, labels[name])
             for number, (side, ys) in enumerate(zip(sides, tops, strict=True))
@@ -39,14 +56,14 @@ class _Diagram(Drawing):
         super().__init__(
             f"{kind} {analysis.metric} {analysis.noise}",
             " ".join([f"{kind} diagram: {scope(analysis)}.", caption, *omissions(analysis)]),
-            COLUMN,
+            width,
             max(ys[-1] for ys in tops) + MARGIN,
         )
 
-    def _axis(self, low: float, high: float) -> tuple[float, float]:
+    def _axis(self, low: float, high: float, width: float) -> tuple[float, float]:
         """The start and length of the longest axis on which all methods lie between `low` and `high`."""
         first, last = ((end(self.ranks.values()) - 1) / (self.k - 1) for end in (min, max))
-        start, stop = MARGIN + 8, COLUMN - MARGIN - 8
+        start, stop = MARGIN + 8, width - MARGIN - 8
         limits = [
             (stop - start, 1),
             (high - low, last - first),

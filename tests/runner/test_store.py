@@ -30,6 +30,13 @@ def test_every_format_opens_whole(tmp_path, version):
         assert np.array_equal(results.objective_history(cell)[record.stages[0]], file["history_0"])
 
 
+def test_published_results_of_format_2_open(tmp_path):
+    shutil.copy(STORED / "format-2.results.gz", tmp_path)
+    (tmp_path / "format-2.toml").touch()
+    frame = mlbench.rank(track=tmp_path / "format-2.toml", out=tmp_path / "out").frame
+    assert list(frame["average_precision"]) == [0.5187393445032334, 0.8467199441504997]
+
+
 def test_a_newer_format_is_refused_and_left_alone(tmp_path):
     manifest = shutil.copytree(STORED / "format-1", tmp_path / "out") / "store" / "manifest.json"
     manifest.write_text(text := f'{{"format": {FORMAT + 1}}}')
