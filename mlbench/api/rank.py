@@ -32,13 +32,19 @@ def rank(
     """Compute one method or a list of them on a track, and rank them among its shipped results.
 
     With no method it gives those results alone, which needs no data, and writes a report only into `out`.
-    The `options` are those of `run`, such as `jobs`.
+    The `options` are those of `run`, such as `jobs`. Unless they say otherwise, only shipped splits are run.
     """
     source = _read_track(str(track))
+    if not source.file or not (path := published_path(source.file)).is_file():
+        raise InputError(f"{source.shown} ships no results; compute them with `mlbench run`")
+    published = Published(path)
     if not (methods := as_list(() if methods is None else methods)):
-        return _leaderboard(source, as_list(datasets or []), as_list(metrics or []), out)
+        store = Store(Path("results", source.name) if out is None else Path(out).expanduser())
+        return _leaderboard(
+            published, store, as_list(datasets or []), as_list(metrics or []), out is not None
+        )
     suite = _with_methods(source.for_own_code(), methods)
-    return run(suite, out, datasets=datasets, metrics=metrics, published=True, **options)
+    return run(suite, out, datasets=datasets, metrics=metrics, published=True, **published.splits | options)
 
 
 def _read_track(track: str) -> Source:
@@ -51,15 +57,13 @@ def _read_track(track: str) -> Source:
     raise InputError(unknown("track", track, tracks))
 
 
-def _leaderboard(source: Source, datasets: list[Any], metrics: list[Any], out: Any) -> Results:
-    if not source.file or not (path := published_path(source.file)).is_file():
-        raise InputError(f"{source.shown} ships no results; compute them with `mlbench run`")
-    published = Published(path)
+def _leaderboard(
+    published: Published, store: Store, datasets: list[Any], metrics: list[Any], write: bool
+) -> Results:
     published.manifest.report.leaderboard = True
-    store = Store(Path("results", source.name) if out is None else Path(out).expanduser())
     everything = Results(store, published.manifest, published.records)
     results = view(everything, [], [*map(str, datasets)], [*map(str, metrics)] or published.shown)
-    if out is not None:
+    if write:
         write_elsewhere(results, store.folder)
     return results
 

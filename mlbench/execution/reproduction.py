@@ -168,7 +168,7 @@ def _command(plan: Plan) -> str:
     words = ["mlbench", "run", f"{FOLDER}/suite.toml", "--out", "repeated"]
     for level in plan.changes.noise or ():
         words += ["--noise", str(level)]
-    if plan.changes.first_folds:
+    if plan.changes.first_folds and plan.changes.first_folds < (plan.setup.protocol.folds or 1):
         words += ["--first-folds", str(plan.changes.first_folds)]
     if plan.changes.published:
         words += ["--published"]

@@ -37,6 +37,12 @@ class Published:
             raise self._unreadable("it is from a newer mlbench")
         self.manifest, self.shown = header.manifest, header.shown
 
+    @property
+    def splits(self) -> dict[str, int]:
+        """The options of a run that keep it to the splits that are shipped."""
+        cells = self.manifest.cells
+        return {"repeats": 1 + max(c.repeat for c in cells), "first_folds": 1 + max(c.fold for c in cells)}
+
     @cached_property
     def records(self) -> dict[str, Record]:
         """By `Cell.key`. Cells that were not finished are absent."""

@@ -158,6 +158,12 @@ def test_only_the_shipped_repeats_are_taken(track, capsys):
     assert "9 not taken from shipped results: that split is not among" in capsys.readouterr().err
 
 
+def test_rank_keeps_to_the_splits_that_are_shipped(track):
+    publish(str(track), repeats=1)
+    frame = mlbench.rank("mine:Mine", track, debug=True).frame
+    assert set(frame["repeat"]) == {0} and set(frame.query("source == 'computed'")["method"]) == {"Mine"}
+
+
 def test_other_metrics_and_the_shared_threshold_are_shipped_too(track):
     edit(track, "[statistics]", '[threshold]\nrule = "cardinality"\n[statistics]')
     metrics = list(registry.installed().entries["metrics"])
