@@ -44,7 +44,8 @@ def rank(
             published, store, as_list(datasets or []), as_list(metrics or []), out is not None
         )
     suite = _with_methods(source.for_own_code(), methods)
-    return run(suite, out, datasets=datasets, metrics=metrics, published=True, **published.splits | options)
+    options = published.splits | options
+    return run(suite, out, datasets=datasets, metrics=metrics, published=True, **options)
 
 
 def _read_track(track: str) -> Source:
