@@ -21,6 +21,12 @@ def test_the_readme(tmp_path):
     assert statuses == [{"ok"}] * 3
 
 
+def test_ranking_a_method(tmp_path, shared):
+    scratch = Scratch(tmp_path)
+    assert r"\begin{table" in scratch.follow(blocks(DOCS / "ranking.md"))
+    assert (scratch.folder / "paper/tables/leaderboard-average_precision.tex").is_file()
+
+
 def test_running_from_python(tmp_path):
     assert "3-NN" in Scratch(tmp_path).follow(blocks(DOCS / "running.md"))
 

@@ -38,6 +38,7 @@ def test_an_install_is_whole_and_runs_the_quickstart(tmp_path, source):
     assert (installed / "mlbench" / "py.typed").exists()
     assert scratch.sh("python -c 'import mlbench; print(mlbench.__file__)'").startswith(str(installed))
 
+    assert "Leaderboard on 15 datasets" in scratch.sh("mlbench rank")
     scratch.sh("mlbench new-plugin fresh")
     scratch.sh(
         "mlbench run quickstart --out out --repeats 1 --datasets synthetic-wide --metrics ranking_loss"
