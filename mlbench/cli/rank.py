@@ -12,7 +12,7 @@ def rank(
     methods: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[METHOD ...]",
+            metavar="METHOD",
             help="A registered name, module:Class, folder/file.py:Class, or an Octave file.",
             show_default=False,
         ),
