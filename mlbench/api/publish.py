@@ -65,7 +65,7 @@ def _check(plan: Plan) -> None:
 
 def _records(plan: Plan, store: Store) -> dict[str, Record]:
     cells, stored = plan.manifest.cells, settle_keys(plan, store)[0]
-    shipped, drawn = match(plan, cells).records, draws_of(plan)
+    shipped, drawn = match(plan, stored).records, draws_of(plan)
     graders, records = [CellComputer(plan.setup, {}), _under_shared_rule(plan)], {}
     keys = sorted({key for grader in graders for key in grader.setup.metrics})
     for cell in cells:
@@ -78,7 +78,8 @@ def _records(plan: Plan, store: Store) -> dict[str, Record]:
             record = shipped[cell.key]
         if record and record.status != "skipped":
             provenance = Provenance(libraries=record.provenance.libraries, machine=record.provenance.machine)
-            changes = {"source": "published", "drawn": drawn(cell), "provenance": provenance, **_LOCAL}
+            changes = {"source": "published", "provenance": provenance, **_LOCAL}
+            changes["drawn"] = record.drawn or drawn(cell)  # a failed cell has none
             changes["metrics"] = {key: record.metrics[key] for key in keys if key in record.metrics}
             records[first_key(cell.key)] = record.model_copy(update=changes)
     return records

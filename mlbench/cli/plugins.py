@@ -89,10 +89,11 @@ def check(
 ) -> None:
     """Check that a method keeps the contract. Exits with 1 if it does not."""
     from mlbench.checks import CHECKS, run_checks
+    from mlbench.suite.items import split_target
 
-    module, _, cls = method.rpartition(":")
-    sys.path.insert(0, str(Path(module).parent.absolute()))
-    method = f"{Path(module).name}:{cls}" if module and not method.endswith(".m") else method
+    folder, target = split_target(method)
+    sys.path.insert(0, str(folder.absolute()))
+    method = method if method.endswith(".m") else target
     counts: Counter[str] = Counter()
     for outcome in run_checks(method):
         counts[outcome.status] += 1

@@ -28,11 +28,18 @@ class Matches:
     refusals: Counter[str] = field(default_factory=Counter)  # how many cells got none, by cause
 
 
-def match(plan: Plan, cells: Sequence[Cell]) -> Matches:
-    """Only mlbench's own methods can match, since the version of any other does not vouch for its code."""
+def _unfinished(plan: Plan, stored: dict[str, Record]) -> list[Cell]:
+    return [c for c in plan.manifest.cells if c.key not in stored or stored[c.key].status != "ok"]
+
+
+def match(plan: Plan, stored: dict[str, Record]) -> Matches:
+    """The shipped records of the cells that the folder has not finished.
+
+    Only mlbench's own methods can match, since the version of any other does not vouch for its code.
+    """
     manifest, matches = plan.manifest, Matches()
     built_in = {method.label for method in manifest.methods if not method.code_digest}
-    cells = [cell for cell in cells if cell.method in built_in]
+    cells = [cell for cell in _unfinished(plan, stored) if cell.method in built_in]
     keys, shipped = {first_key(cell.key) for cell in cells}, defaultdict(list)
     for each in plan.published:
         if any(cell.key in keys for cell in each.manifest.cells):
@@ -98,8 +105,7 @@ def take_published(plan: Plan, stored: dict[str, Record]) -> Matches:
     """
     if not plan.changes.published:
         return Matches()
-    cells = [c for c in plan.manifest.cells if c.key not in stored or stored[c.key].status != "ok"]
-    matches, taken = match(plan, cells), {}
+    cells, matches, taken = _unfinished(plan, stored), match(plan, stored), {}
     unmatched = {cell.method for cell in cells if cell.key not in matches.records}
     plan.skipped.update({label: why for label, why in plan.unavailable.items() if label in unmatched})
     for cell in cells:
