@@ -31,7 +31,6 @@ FILES = {
     if (path := published_path(suite_file(installed().find("suites", name)))).is_file()
 }
 VARIANTS = {"cs2pml-d", "sspml-s0", "rglc-lf", "rglc-ll", "rglc-gc", "rglc-lc"}  # parts of other methods
-TWIN_LABELS = "mirflickr-5000"  # two of its labels have the same candidates in every row
 QUICK = 1.5  # the seconds that a cell of the sample took when it was shipped
 
 
@@ -109,9 +108,7 @@ def test_a_sample_has_not_drifted(suite, shared):
         if abs(again.metrics[key].value - record.metrics[key].value) > (0.03 if entry.needs else 0.005):
             drifted.append((cell, record.metrics[key].value, again.metrics[key].value))
         compared += 1
-    assert compared and not [each for each in drifted if each[0].dataset != TWIN_LABELS]
-    if drifted:
-        pytest.xfail(f"{len(drifted)} cells of {TWIN_LABELS} moved, as rounding orders two of its labels")
+    assert compared and not drifted
 
 
 def test_the_results_page_is_that_of_the_shipped_results():

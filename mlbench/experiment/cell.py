@@ -25,6 +25,7 @@ from mlbench.experiment.preparation import Corruption, PreparedSplit, prepare
 from mlbench.experiment.protocol import DatasetArrays, Protocol
 from mlbench.experiment.recovery import to_grade, training_scores
 from mlbench.experiment.tuning import Contenders, Search
+from mlbench.experiment.twins import tied
 from mlbench.store.cells import label_bytes, pack_arrays
 from mlbench.store.provenance import library_versions, machine
 from mlbench.store.reads import Reads
@@ -177,14 +178,14 @@ class CellComputer:
     def finish(self, job: Job, split: PreparedSplit, outputs: Outputs, record: Record) -> Finished:
         """Grade a method's outputs, and pack them with their rows back in the dataset's order."""
         order, n = np.argsort(split.test_rows), len(split.train_rows)
-        scores, truth = outputs.scores[order], split.test_truth[order]
+        scores, truth = tied(outputs.scores[order], split.twins), split.test_truth[order]
         predictions = np.full(truth.shape, -1) if outputs.predictions is None else outputs.predictions[order]
         best_known = np.where(np.isnan(split.train_truth), split.Y[:n], split.train_truth)
         further = {"test_rows": split.test_rows[order], "label_counts": (best_known == 1).sum(axis=0)}
         train = None
         if outputs.train_scores is not None:
             order = np.argsort(split.train_rows)
-            train = outputs.train_scores[order], split.Y[order], split.train_truth[order]
+            train = tied(outputs.train_scores[order], split.twins), split.Y[order], split.train_truth[order]
             further |= {"train_rows": split.train_rows[order], "train_scores": train[0]}
             further |= {"train_given": label_bytes(train[1]), "train_truth": label_bytes(train[2])}
         arrays = pack_arrays(scores, predictions, truth, outputs.history.values(), **further)

@@ -13,6 +13,7 @@ from mlbench.core.hashing import digest, seed_for
 from mlbench.core.noise_model import NoiseModel, TrainingData
 from mlbench.experiment.protocol import DatasetArrays, Protocol
 from mlbench.experiment.scaling import Scaler
+from mlbench.experiment.twins import Twins, twins_of
 from mlbench.experiment.word_weights import WordWeights
 
 
@@ -36,7 +37,9 @@ class PreparedSplit:
     test_truth: Array
     train_groups: Array | None
     realised_noise: dict[str, float]
-    drawn: str  # a digest of all that was left to chance
+    twins: Twins
+    given: str  # a digest of all that was left to chance in what a method is given
+    drawn: str  # the same with the twins, which decide how its scores are graded
 
 
 def _stack(A: Matrix, B: Matrix) -> Matrix:
@@ -86,7 +89,7 @@ def prepare(
             if on_test:
                 before, test = test, model(test, seed_for(seed, name, "test"))
                 drawn += _choices(before, test)
-    X, Y, test_in_X = *train, None
+    X, Y, test_in_X, twins = *train, None, twins_of(train.Y)
     if protocol.transductive:
         X, Y = _stack(train.X, test.X), np.vstack([train.Y, test.Y])
         test_in_X = np.arange(len(train_rows), len(Y))
@@ -101,5 +104,7 @@ def prepare(
         test_truth=data.truth[test_rows],
         train_groups=None if data.groups is None else data.groups[train_rows],
         realised_noise={what: value for what, value in realised.items() if np.isfinite(value)},
-        drawn=digest(*drawn),
+        twins=twins,
+        given=digest(*drawn),
+        drawn=digest(*drawn, *twins),
     )

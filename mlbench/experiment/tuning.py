@@ -12,6 +12,7 @@ from mlbench.core.metric import Metric
 from mlbench.experiment.fitting import Fit, Fitting
 from mlbench.experiment.grading import Threshold, cardinality, grade
 from mlbench.experiment.preparation import PreparedSplit
+from mlbench.experiment.twins import tied
 from mlbench.experiment.validation import TuningFailed, Validation, on_test_rows, validation, validation_folds
 from mlbench.store.records import SCREENING, Judgement, Trial, TuningInfo, jsonable
 
@@ -168,16 +169,15 @@ class Search:
 
     def _grades(self, fit: Fit, labels: Array, per_row: float, fold: int) -> list[float | None]:
         """The criterion on the whole fold, and where a race needs them, on each of its blocks."""
-        predictions = fit.scores  # a criterion that takes scores never reads them
+        scores = tied(fit.scores, self.split.twins)
+        predictions = scores  # a criterion that takes scores never reads them
         if fit.predictions is not None:
-            predictions = self.threshold.apply(fit.scores, fit.predictions, per_row)
-        values = [grade(self.criterion, labels, fit.scores, predictions).value]
+            predictions = self.threshold.apply(scores, fit.predictions, per_row)
+        values = [grade(self.criterion, labels, scores, predictions).value]
         if _races(self.tuning) and fold != SCREENING and len(labels) >= 5 * BLOCKS:
             for rows in np.array_split(np.arange(len(labels)), BLOCKS):
                 try:
-                    values.append(
-                        grade(self.criterion, labels[rows], fit.scores[rows], predictions[rows]).value
-                    )
+                    values.append(grade(self.criterion, labels[rows], scores[rows], predictions[rows]).value)
                 except ValueError:  # a user's metric may refuse so few rows
                     values.append(None)
         return values

@@ -28,6 +28,7 @@ def machine() -> str:
 def drawing_code() -> str:
     """A digest of what draws the splits and the built-in noise. While it stays the same, so do the draws."""
     package = Path(__file__).parents[1]
-    patterns = ["noise/*.py", "core/hashing.py", "experiment/protocol.py", "experiment/preparation.py"]
+    patterns = ["noise/*.py", "core/hashing.py"]
+    patterns += [f"experiment/{name}.py" for name in ("protocol", "preparation", "twins")]
     sources = [file.read_bytes() for pattern in patterns for file in sorted(package.glob(pattern))]
     return digest(*sources, library_versions(), version("iterative-stratification"))
