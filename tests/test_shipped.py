@@ -8,7 +8,7 @@ from functools import cache
 import pytest
 
 import mlbench
-from mlbench.core.registry import DISTRIBUTION, Setting, installed
+from mlbench.core.registry import Setting, installed
 from mlbench.execution.reuse import computer_for
 from mlbench.experiment.cell import Job
 from mlbench.store.published import Published, published_path
@@ -23,11 +23,9 @@ TRACKS = {
     "missing-labels": Setting.MISSING_LABELS,
     "clean": Setting.CLEAN,
 }
-OURS = [plugin for plugin in installed().plugins if plugin.distribution == DISTRIBUTION]
 FILES = {
     name: path
-    for plugin in OURS
-    for name in plugin.provides.get("suites", [])
+    for name in installed().built_in("suites")
     if (path := published_path(suite_file(installed().find("suites", name)))).is_file()
 }
 VARIANTS = {"cs2pml-d", "sspml-s0", "rglc-lf", "rglc-ll", "rglc-gc", "rglc-lc"}  # parts of other methods
@@ -42,7 +40,7 @@ def shipped(suite):
 @pytest.mark.parametrize("track", TRACKS)
 def test_a_track_has_every_method_of_its_setting_and_the_controls(track):
     manifest, entries = shipped(f"arena-{track}").manifest, installed().entries["methods"]
-    ours = {name for plugin in OURS for name in plugin.provides.get("methods", [])} - VARIANTS
+    ours = set(installed().built_in("methods")) - VARIANTS
     wanted = {name for name in ours if entries[name].setting in (TRACKS[track], Setting.CONTROLS)}
     assert {method.name for method in manifest.methods} == wanted
     assert len(manifest.datasets) >= (4 if track == "real-candidates" else 15)
@@ -61,7 +59,7 @@ def test_every_cell_is_shipped_and_still_matches(suite, shared, tmp_path):
 
 def test_what_ships_is_small_and_has_no_data_or_paths():
     assert sum(path.stat().st_size for path in FILES.values()) < 6_000_000
-    metrics = {name for plugin in OURS for name in plugin.provides.get("metrics", [])}
+    metrics = set(installed().built_in("metrics"))
     for suite, path in FILES.items():
         manifest, content = shipped(suite).manifest, gzip.decompress(path.read_bytes())
         assert {metric.name for metric in manifest.metrics} == metrics

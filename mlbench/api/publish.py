@@ -5,7 +5,7 @@ from operator import itemgetter
 from pathlib import Path
 
 from mlbench.core.errors import InputError
-from mlbench.core.registry import DISTRIBUTION, installed
+from mlbench.core.registry import installed
 from mlbench.core.rule_checks import check_values
 from mlbench.execution.published import match
 from mlbench.execution.reuse import draws_of, settle_keys
@@ -35,7 +35,10 @@ def publish(
     plan = make_plan(source, changes := Changes(repeats=repeats, first_folds=first_folds, published=True))
     _check(plan)
     shown = [metric.label for metric in plan.manifest.metrics]
-    metrics = [*plan.as_run["metrics"], *(name for name in _built_in_metrics() if name not in shown)]
+    metrics = [
+        *plan.as_run["metrics"],
+        *(name for name in installed().built_in("metrics") if name not in shown),
+    ]
     plan = make_plan(source, replace(changes, metrics=metrics))
     store = Store(folder or Path("results", plan.name))
     records = _records(plan, store)
@@ -43,11 +46,6 @@ def publish(
         raise InputError(f"{store.folder} has no finished cell of {source.shown}; run the suite there first")
     write_published(path := published_path(source.file), Header(manifest=_bare(plan), shown=shown), records)
     return Published(path)
-
-
-def _built_in_metrics() -> list[str]:
-    plugins = [plugin for plugin in installed().plugins if plugin.distribution == DISTRIBUTION]
-    return [name for plugin in plugins for name in plugin.provides.get("metrics", [])]
 
 
 def _check(plan: Plan) -> None:
@@ -88,7 +86,9 @@ def _records(plan: Plan, store: Store) -> dict[str, Record]:
 def _under_shared_rule(plan: Plan) -> CellComputer:
     """It grades under the `cardinality` rule, so that suites with that rule can use the results too."""
     threshold = Threshold("cardinality")
-    metrics = plan_metrics(_built_in_metrics(), threshold, Reader(plan.folder, Mistakes(plan.name)))
+    metrics = plan_metrics(
+        installed().built_in("metrics"), threshold, Reader(plan.folder, Mistakes(plan.name))
+    )
     packed = {metric.info.key: metric.packed for metric in metrics}
     return CellComputer(replace(plan.setup, threshold=threshold, metrics=packed), {})
 

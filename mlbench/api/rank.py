@@ -1,6 +1,7 @@
 """`mlbench.rank`: places methods among the shipped results of a track."""
 
 import re
+from itertools import chain, count
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ from mlbench.api.reporting import view, write_elsewhere
 from mlbench.api.results import Results
 from mlbench.api.run import run
 from mlbench.core.errors import InputError, unknown
-from mlbench.core.registry import installed
+from mlbench.core.registry import installed, method_form
 from mlbench.store.cells import Store
 from mlbench.store.published import Published, published_path
 from mlbench.suite.items import Reader, base_name, split_target
@@ -69,19 +70,22 @@ def _leaderboard(
     return results
 
 
-def _entry(method: Any) -> Any:
+def _entry(method: Any) -> dict[str, Any]:
     """What `mlbench check` takes, as a suite writes it. Paths start at the current folder."""
     if not isinstance(method, str | PathLike):
-        return method
-    text = str(method)
-    if text.endswith(".m"):
+        return method if isinstance(method, dict) else {"object": method}
+    form = method_form(text := str(method))
+    if form == "name":
+        return {"name": installed().find("methods", text).name}
+    if form == "octave":
         return {"octave": str(Path(text).expanduser().absolute())}
-    if text.endswith(".py"):
-        raise InputError(f"name the class too, as in {text}:MyMethod")
-    if installed().has("methods", text) or not re.search("[.:]", text):
-        return installed().find("methods", text).name
     folder, target = split_target(text if ":" in text else ":".join(text.rsplit(".", 1)))
     return {"class": str(folder.absolute() / target)}
+
+
+def _free_label(wanted: str, taken: list[str]) -> str:
+    numbered = (f"{wanted} ({number})" for number in count(2))
+    return next(label for label in chain([wanted], numbered) if label not in taken)
 
 
 def _with_methods(source: Source, methods: list[Any]) -> Source:
@@ -92,21 +96,14 @@ def _with_methods(source: Source, methods: list[Any]) -> Source:
         item.label or base_name("methods", item) for _, item in reader.items(MethodItem, "methods", rivals)
     ]
     entries, own, controls = [], [], []
-    for method in methods:
-        entry = _entry(method)
+    for entry in map(_entry, methods):
         items = reader.items(MethodItem, "methods", [entry], "METHOD")
         reader.mistakes.raise_if_any()
         item = items[0][1]
-        label = wanted = item.label or base_name("methods", item)
-        if not (isinstance(entry, str) and label in taken):
-            number = 1
-            while label in taken:
-                label = f"{wanted} ({(number := number + 1)})"
-            given = (
-                entry if isinstance(entry, dict) else {"name" if isinstance(entry, str) else "object": entry}
-            )
-            entries.append(given | {"label": label})
-            taken.append(label)
+        label = item.label or base_name("methods", item)
+        if entry != {"name": label} or label not in taken:
+            taken.append(label := _free_label(label, taken))
+            entries.append(entry | {"label": label})
         own.append(label)
         controls += [] if item.sweep else [label]
     report = ReportSection.respelt(table.get("report", {})) | {"own": own, "leaderboard": True}

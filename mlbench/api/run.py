@@ -34,7 +34,7 @@ from mlbench.experiment.cell import Finished
 from mlbench.params import COUNT, POSITIVE, one_of, optional
 from mlbench.report.wording import count
 from mlbench.store.cells import Store
-from mlbench.store.identity import identity_of
+from mlbench.store.identity import identities
 from mlbench.store.locks import claim, reporting_lock
 from mlbench.store.output import write_files
 from mlbench.store.provenance import drawing_code
@@ -215,15 +215,11 @@ def _announce(console: Console, plan: Plan, cells: list[Cell], due: Due) -> None
 
 def _naming(manifest: Manifest) -> Callable[[Cell, Record], Record]:
     """A function that tells a record which cell it is, so that it means something without a manifest."""
-    datasets = {each.label: each for each in manifest.datasets}
-    conditions = {each.label: each for each in manifest.conditions}
-    methods, drawing = {each.label: each for each in manifest.methods}, drawing_code()
+    identity, drawing = identities(manifest), drawing_code()
 
     def name(cell: Cell, record: Record) -> Record:
         record.cell, record.provenance.drawing = cell, drawing
-        record.identity = identity_of(
-            manifest, datasets[cell.dataset], conditions[cell.noise], methods[cell.method]
-        )
+        record.identity = identity(cell.dataset, cell.noise, cell.method)
         return record
 
     return name

@@ -12,7 +12,7 @@ from mlbench.checks import awkward, basics, declarations
 from mlbench.checks.check import Outcome
 from mlbench.checks.subject import Subject
 from mlbench.core.errors import InputError, describe, unknown
-from mlbench.core.registry import construct, installed
+from mlbench.core.registry import construct, installed, method_form
 from mlbench.octave import OctaveMethod
 
 __all__ = ["CHECKS", "Outcome", "check_method", "run_checks"]
@@ -28,11 +28,9 @@ def _subject(method: Any) -> Subject:
             estimator = method()
         elif not isinstance(method, str):
             estimator = method
-        elif method.endswith(".m"):
+        elif method_form(method) == "octave":
             estimator = OctaveMethod.from_file(method)
-        elif method.endswith(".py"):
-            raise InputError(f"name the class too, as in {method}:MyMethod")
-        elif method not in registry.entries["methods"] and (":" in method or "." in method):
+        elif method_form(method) == "class":
             estimator = construct(method, {})
         else:
             entry = registry.find("methods", method)

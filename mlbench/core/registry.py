@@ -162,6 +162,11 @@ class Registry:
             f"plugin {plugin.name!r}: {problem}" for plugin in self.plugins for problem in plugin.problems
         ]
 
+    def built_in(self, kind: Kind) -> list[str]:
+        """The names that mlbench itself registers."""
+        ours = (plugin for plugin in self.plugins if plugin.distribution == DISTRIBUTION)
+        return [name for plugin in ours for name in plugin.provides.get(kind, [])]
+
     def has(self, kind: Kind, name: str) -> bool:
         """Whether that name is registered, in any letter case."""
         return name.lower() in map(str.lower, self.entries[kind])
@@ -187,6 +192,15 @@ class Registry:
 def installed() -> Registry:
     """The registry of the plugins that are installed."""
     return Registry(entry_points(group="mlbench"))
+
+
+def method_form(text: str) -> Literal["name", "class", "octave"]:
+    """How a METHOD of the command line names its method, as the key that a suite would use."""
+    if text.endswith(".m"):
+        return "octave"
+    if text.endswith(".py"):
+        raise InputError(f"name the class too, as in {text}:MyMethod")
+    return "class" if (":" in text or "." in text) and not installed().has("methods", text) else "name"
 
 
 def resolve(target: str) -> Any:

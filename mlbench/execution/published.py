@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from mlbench.execution.reuse import draws_of
-from mlbench.store.identity import first_key, identity_of, published_key
+from mlbench.store.identity import first_key, identities, identity_of, published_key
 from mlbench.store.published import Published
 from mlbench.store.records import Cell, Identity, Manifest, Record
 from mlbench.suite.plan import Plan
@@ -67,16 +67,14 @@ def match(plan: Plan, stored: dict[str, Record]) -> Matches:
 
 def _explainer(manifest: Manifest, published: Sequence[Published]) -> Callable[[Cell], str]:
     """A function that says how a cell differs from the most similar shipped one."""
-    datasets = {each.label: each for each in manifest.datasets}
-    conditions = {each.label: each for each in manifest.conditions}
-    methods, runs = {each.label: each for each in manifest.methods}, [each.manifest for each in published]
+    identity, runs = identities(manifest), [each.manifest for each in published]
+    names = {each.label: each.name for each in manifest.methods}
 
     @cache
     def explain(dataset: str, noise: str, method: str) -> str:
-        data, name = datasets[dataset], methods[method].name
-        own = identity_of(manifest, data, conditions[noise], methods[method])
+        own = identity(dataset, noise, method)
         alike = [
-            (run, d) for run in runs for d in run.datasets if d.label == dataset or d.digest == data.digest
+            (run, d) for run in runs for d in run.datasets if d.label == dataset or d.digest == own.dataset
         ]
         if not alike:
             return f"no results are shipped for {dataset}"
@@ -84,7 +82,7 @@ def _explainer(manifest: Manifest, published: Sequence[Published]) -> Callable[[
             identity_of(run, d, condition, m)
             for run, d in alike
             for m in run.methods
-            if m.name == name
+            if m.name == names[method]
             for condition in run.conditions
         ]
         if not others:

@@ -1,5 +1,6 @@
 """Which experiment a cell is. It is the same on every machine, and no source code is part of it."""
 
+from collections.abc import Callable
 from typing import Any
 
 from mlbench.core.hashing import digest
@@ -34,6 +35,16 @@ def identity_of(
         method=method.params_digest,
         version=method.version,
         search=method.tuning_digest,
+    )
+
+
+def identities(manifest: Manifest) -> Callable[[str, str, str], Identity]:
+    """A function that gives the identity for the labels of a dataset, a noise condition and a method."""
+    datasets = {each.label: each for each in manifest.datasets}
+    conditions = {each.label: each for each in manifest.conditions}
+    methods = {each.label: each for each in manifest.methods}
+    return lambda data, noise, method: identity_of(
+        manifest, datasets[data], conditions[noise], methods[method]
     )
 
 

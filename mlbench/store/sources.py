@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mlbench.core.hashing import digest
-from mlbench.core.registry import DISTRIBUTION, installed
+from mlbench.core.registry import KINDS, installed
 
 LONGEST_PATH = 1000
 # Upgrading these changes no number.
@@ -72,13 +72,7 @@ class BuiltIn(NamedTuple):
 @cache
 def built_in() -> BuiltIn:
     registry = installed()
-    targets = {
-        registry.entries[kind][name].target
-        for plugin in registry.plugins
-        if plugin.distribution == DISTRIBUTION
-        for kind, names in plugin.provides.items()
-        for name in names
-    }
+    targets = {registry.entries[kind][name].target for kind in KINDS for name in registry.built_in(kind)}
     return BuiltIn(targets, {target.split(":")[0].split(".")[0] for target in targets})
 
 
