@@ -35,11 +35,8 @@ def publish(
     plan = make_plan(source, changes := Changes(repeats=repeats, first_folds=first_folds, published=True))
     _check(plan)
     shown = [metric.label for metric in plan.manifest.metrics]
-    metrics = [
-        *plan.as_run["metrics"],
-        *(name for name in installed().built_in("metrics") if name not in shown),
-    ]
-    plan = make_plan(source, replace(changes, metrics=metrics))
+    others = [name for name in installed().built_in("metrics") if name not in shown]
+    plan = make_plan(source, replace(changes, metrics=[*plan.as_run["metrics"], *others]))
     store = Store(folder or Path("results", plan.name))
     records = _records(plan, store)
     if not records:
@@ -76,10 +73,11 @@ def _records(plan: Plan, store: Store) -> dict[str, Record]:
             record = shipped[cell.key]
         if record and record.status != "skipped":
             provenance = Provenance(libraries=record.provenance.libraries, machine=record.provenance.machine)
-            changes = {"source": "published", "provenance": provenance, **_LOCAL}
+            bare = cell.model_copy(update={"key": first_key(cell.key)})  # a folder may have numbered it
+            changes = {"source": "published", "cell": bare, "provenance": provenance, **_LOCAL}
             changes["drawn"] = record.drawn or drawn(cell)  # a failed cell has none
             changes["metrics"] = {key: record.metrics[key] for key in keys if key in record.metrics}
-            records[first_key(cell.key)] = record.model_copy(update=changes)
+            records[bare.key] = record.model_copy(update=changes)
     return records
 
 

@@ -1,6 +1,7 @@
 """Shipped results stand in only for the very same experiment, and `rank` computes nothing else."""
 
 import gzip
+import importlib
 import shutil
 
 import numpy as np
@@ -268,6 +269,17 @@ def test_publishing_again_keeps_what_matches_and_drops_the_rest(track, monkeypat
     assert {record.cell.method for record in publish(str(track)).records.values()} == {"prior", "mlknn"}
     mlbench.run(track, published=True, debug=True)
     assert len(publish(str(track)).records) == 18
+
+
+def test_what_is_published_does_not_depend_on_what_the_folder_held_before(track, monkeypatch):
+    out, draw = track.parent / "used", Candidates.__call__
+    before = {key: record.cell for key, record in publish(str(track)).records.items()}
+    with monkeypatch.context() as patch:
+        patch.setattr(Candidates, "__call__", lambda self, data, seed: draw(self, data, seed + 1))
+        patch.setattr(importlib.import_module("mlbench.api.run"), "drawing_code", lambda: "another release")
+        mlbench.run(track, out, methods=["prior"], debug=True)
+    assert all(key.endswith("-2") for key in mlbench.run(track, out, methods=["prior"], debug=True).records)
+    assert {key: record.cell for key, record in publish(str(track), out).records.items()} == before
 
 
 def test_own_code_and_nothing_cannot_be_published(track):
