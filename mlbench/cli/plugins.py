@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from mlbench.core.errors import InputError, unknown
-from mlbench.core.registry import KINDS, Entry, Registry, Setting, installed
+from mlbench.core.registry import KINDS, Entry, Registry, Setting, installed, method_form
 
 _SECTIONS = (*KINDS, "plugins")
 _HEADINGS = {
@@ -93,7 +93,7 @@ def check(
 
     folder, target = split_target(method)
     sys.path.insert(0, str(folder.absolute()))
-    method = method if method.endswith(".m") else target
+    method = method if method_form(method) == "octave" else target
     counts: Counter[str] = Counter()
     for outcome in run_checks(method):
         counts[outcome.status] += 1

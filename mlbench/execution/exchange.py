@@ -28,7 +28,7 @@ READERS = {"mat": read_mat, "npz": read_numpy}
 def name_ending(setup: Setup, job: Job, split: PreparedSplit) -> str:
     """How the name of a split's file ends. Scores made for other rows, labels or features cannot match it."""
     noise = [(name, packed.state_digest, test) for name, packed, test in setup.conditions[job.noise]]
-    return f"-{job.repeat}-{job.fold}-{digest(job.dataset, setup.protocol, noise, split.given)[:10]}"
+    return f"-{job.repeat}-{job.fold}-{digest(job.dataset, setup.protocol, noise, split.inputs_digest)[:10]}"
 
 
 def split_file(split: PreparedSplit, kind: str) -> bytes:

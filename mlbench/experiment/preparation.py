@@ -38,7 +38,7 @@ class PreparedSplit:
     train_groups: Array | None
     realised_noise: dict[str, float]
     twins: Twins
-    given: str  # a digest of all that was left to chance in what a method is given
+    inputs_digest: str  # of all that was left to chance in what a method is given
     drawn: str  # the same with the twins, which decide how its scores are graded
 
 
@@ -105,6 +105,6 @@ def prepare(
         train_groups=None if data.groups is None else data.groups[train_rows],
         realised_noise={what: value for what, value in realised.items() if np.isfinite(value)},
         twins=twins,
-        given=digest(*drawn),
+        inputs_digest=digest(*drawn),
         drawn=digest(*drawn, *twins),
     )
