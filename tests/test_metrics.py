@@ -1,6 +1,8 @@
+import itertools
+
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn import metrics as sk
 
@@ -12,19 +14,22 @@ ALL = list(installed().entries["metrics"])
 
 
 @st.composite
-def cases(draw):
-    """Truth and scores with many ties, empty and full rows, and constant labels."""
+def cases(draw, levels=(1, 3, 10**12)):
+    """Truth and scores on so many levels that they may tie, with empty and full rows, and constant labels."""
     rng = np.random.default_rng(draw(st.integers(0, 10**6)))
     shape = draw(st.integers(1, 25)), draw(st.integers(2, 9))
     Y = (rng.random(shape) < draw(st.sampled_from([0.1, 0.5, 0.9]))).astype(int)
-    return Y, rng.integers(0, draw(st.sampled_from([1, 3, 10**6])), shape) / 7
+    return Y, rng.integers(0, draw(st.sampled_from(levels)), shape) / 7
+
+
+UNTIED = cases(levels=[10**12])
 
 
 def mixed(Y, axis):
     return Y.any(axis=axis) & ~Y.all(axis=axis)
 
 
-@given(cases())
+@given(UNTIED)
 def test_ranking_metrics_equal_scikit_learn_on_rows_with_both_kinds_of_label(case):
     Y, scores = case
     rows = mixed(Y, 1)
@@ -33,22 +38,42 @@ def test_ranking_metrics_equal_scikit_learn_on_rows_with_both_kinds_of_label(cas
         ("average_precision", sk.label_ranking_average_precision_score),
         ("coverage", lambda *a: sk.coverage_error(*a) - 1),
         ("normalized_coverage", lambda *a: (sk.coverage_error(*a) - 1) / Y.shape[1]),
-        ("ndcg", lambda y, s: sk.ndcg_score(y, s - 1e-3 * y)),  # true labels lose ties
+        ("ndcg", sk.ndcg_score),
     ]:
         value, skipped = create_metric(name).measure(Y, scores)
         assert skipped == (~rows).sum()
         assert value == pytest.approx(oracle(Y[rows], scores[rows]) if rows.any() else NAN, nan_ok=True)
 
 
-@given(cases(), st.integers(1, 12))
-def test_top_of_the_ranking_equals_a_sort_in_which_true_labels_lose_ties(case, k):
+@given(UNTIED, st.integers(1, 12))
+def test_top_of_the_ranking_equals_a_sort(case, k):
     Y, scores = case
-    ranked = [y[np.lexsort((y, -s))] for y, s in zip(Y, scores, strict=True) if 0 < y.sum() < len(y)]
+    ranked = [y[np.argsort(-s)] for y, s in zip(Y, scores, strict=True) if 0 < y.sum() < len(y)]
     if ranked:
         assert create_metric("precision_at_k", k=k)(Y, scores) == pytest.approx(
             np.mean(np.array(ranked)[:, :k])
         )
         assert create_metric("one_error")(Y, scores) == pytest.approx(1 - np.mean([y[0] for y in ranked]))
+
+
+@pytest.mark.parametrize("name", [name for name in ALL if create_metric(name).takes == "scores"])
+@settings(max_examples=25)
+@given(st.lists(st.tuples(st.sampled_from([0, 1, 1, 0, NAN]), st.integers(0, 2)), min_size=2, max_size=5))
+def test_tied_scores_get_the_mean_over_all_their_orders(name, entries):
+    metric, (truth, scores) = create_metric(name), np.array(entries, float).T
+    shape = (-1, 1) if name in ("map", "macro_auc") else (1, -1)
+    orders = itertools.permutations(np.arange(len(scores)) / 10)
+    each = [metric(truth.reshape(shape), (scores + order).reshape(shape)) for order in orders]
+    assert metric(truth.reshape(shape), scores.reshape(shape)) == pytest.approx(np.mean(each), nan_ok=True)
+
+
+@given(cases())
+def test_ties_in_one_row_do_not_reach_another(case):
+    Y, scores = case
+    for name in ("average_precision", "ranking_loss", "ndcg", "precision_at_k", "coverage", "one_error"):
+        metric = create_metric(name)
+        if alone := [metric(Y[[i]], scores[[i]]) for i in np.flatnonzero(mixed(Y, 1))]:
+            assert metric(Y, scores) == pytest.approx(np.mean(alone))
 
 
 @given(cases())
@@ -102,7 +127,7 @@ def test_input_that_would_give_a_wrong_number_is_refused(name, Y, output, messag
         create_metric(name)(Y, output)
 
 
-@given(cases())
+@given(UNTIED)
 def test_map_and_micro_auc_equal_scikit_learn(case):
     Y, scores = case
     each = [sk.average_precision_score(Y[:, j], scores[:, j]) for j in np.flatnonzero(mixed(Y, 0))]

@@ -1,4 +1,4 @@
-"""Metrics of scores. Ties count against the method, and as one half in AUC."""
+"""Metrics of scores. Where scores tie, each is its mean over all orders of the tied labels."""
 
 from typing import Literal
 
@@ -13,28 +13,32 @@ from mlbench.params import COUNT
 class Ranking:
     """Where each row's true labels stand among its known labels, from one sort.
 
-    `row`, `order`, `true_ahead`, `false_ahead` and `false_above` have one entry per true label, best first
-    within a row. "Ahead" counts the labels that score at least as high, "above" those that score higher.
+    `row`, `above`, `true_above`, `tied` and `true_tied` have one entry per true label, best first within a
+    row. "Above" counts the labels that score higher, and "tied" those that score the same, itself included.
     """
 
     def __init__(self, Y: Array, scores: Array) -> None:
-        n, q = Y.shape
+        n, self.q = Y.shape
         keys = np.negative(scores, order="C")
         keys[np.isnan(Y)] = np.inf
         true = np.flatnonzero(Y == 1)
-        self.row, self._true_keys = true // q, keys.ravel()[true]
+        self.row, self._true_keys = true // self.q, keys.ravel()[true]
         keys.sort(axis=1)
-        self._keys = keys
+        self._keys = keys.ravel()
 
         self.n_true, self.n_false = np.bincount(self.row, minlength=n), np.count_nonzero(Y == 0, axis=1)
         self.usable = (self.n_true > 0) & (self.n_false > 0)
         self._earlier = (np.cumsum(self.n_true) - self.n_true)[self.row]  # true labels of earlier rows
-        self.order = np.arange(1, len(true) + 1) - self._earlier
-        self.true_ahead, self.false_ahead = self._count("right")
+        self.above, self.true_above = self._count("left")
+        self.tied = self.true_tied = np.ones_like(self.above)
+        places = self.row * self.q + self.above
+        if (self._keys[places] == self._keys.take(places + 1, mode="wrap")).any():
+            reached, true_reached = self._count("right")
+            self.tied, self.true_tied = reached - self.above, true_reached - self.true_above
 
     def _count(self, side: Literal["left", "right"]) -> tuple[Array, Array]:
-        """The true and the false labels that beat each true label; with "right", also those that tie it."""
-        keys, length = self._keys.ravel(), self._keys.shape[1]
+        """All labels, and the true ones, that beat each true label; with "right", also those that tie it."""
+        keys, length = self._keys, self.q
         start, beats = self.row * length, np.less_equal if side == "right" else np.less
         ends = start.copy()
         while length > 1:  # bisection, in all rows at once
@@ -42,17 +46,18 @@ class Ranking:
             length -= length // 2
         ends += beats(keys[ends], self._true_keys)
         ends.sort()
-        true = np.searchsorted(ends, ends, side) - self._earlier
-        return true, ends - start - true
+        return ends - start, np.searchsorted(ends, ends, side) - self._earlier
 
     @property
-    def false_above(self) -> Array:
-        return self._count("left")[1]
+    def places(self) -> Array:
+        """1, 2, ... for as many places as a row has."""
+        return np.arange(1, self.q + 1)
 
-    @property
-    def place(self) -> Array:
-        """Each true label's place, from 1, when false labels win ties."""
-        return self.order + self.false_ahead
+    def mean_over_tie(self, by_place: Array) -> Array:
+        """For each true label, the mean of those values over the places that its tie takes up."""
+        sums = np.r_[0, np.cumsum(by_place)]
+        alone = by_place[self.above]  # exact, where a difference of sums is not
+        return np.where(self.tied == 1, alone, (sums[self.above + self.tied] - sums[self.above]) / self.tied)
 
     def total(self, values: Array) -> Array:
         """The sum over each row's true labels; NaN for a row with no true label or no false one."""
@@ -61,6 +66,7 @@ class Ranking:
 
 class RankingMetric(MeanMetric):
     takes = "scores"
+    version = 2
 
     def values(self, Y: Array, output: Array) -> Array:
         return self.of(Ranking(Y, output))
@@ -73,7 +79,8 @@ class RankingLoss(RankingMetric):
     higher_is_better = False
 
     def of(self, r: Ranking) -> Array:
-        return r.total(r.false_ahead) / (r.n_true * r.n_false)
+        false_ahead = r.above - r.true_above + (r.tied - r.true_tied) / 2
+        return r.total(false_ahead) / (r.n_true * r.n_false)
 
 
 def _where_mixed(true: Array, false: Array, values: Array) -> Array:
@@ -83,21 +90,27 @@ def _where_mixed(true: Array, false: Array, values: Array) -> Array:
 class OneError(MeanMetric):
     takes = "scores"
     higher_is_better = False
+    version = 2
 
     def values(self, Y: Array, output: Array) -> Array:
         true, false = Y == 1, Y == 0
-        best_true = output.max(axis=1, where=true, initial=-np.inf, keepdims=True)
-        return _where_mixed(true, false, (false & (output >= best_true)).any(axis=1))
+        top = output == output.max(axis=1, where=true | false, initial=-np.inf, keepdims=True)
+        wrong, right = (top & false).sum(axis=1), (top & true).sum(axis=1)
+        return _where_mixed(true, false, wrong / (wrong + right))
 
 
 class Coverage(MeanMetric):
     takes = "scores"
     higher_is_better = False
+    version = 2
 
     def values(self, Y: Array, output: Array) -> Array:
         true, false = Y == 1, Y == 0
         worst_true = output.min(axis=1, where=true, initial=np.inf, keepdims=True)
-        return _where_mixed(true, false, (true | false & (output >= worst_true)).sum(axis=1) - 1)
+        reached, last = (true | false & (output >= worst_true)).sum(axis=1), output == worst_true
+        # The t true labels of the last tie part its false ones into t + 1 runs, of which one comes after them.
+        after = (last & false).sum(axis=1) / ((last & true).sum(axis=1) + 1)
+        return _where_mixed(true, false, reached - after - 1)
 
 
 class NormalizedCoverage(Coverage):
@@ -109,7 +122,10 @@ class AveragePrecision(RankingMetric):
     higher_is_better = True
 
     def of(self, r: Ranking) -> Array:
-        return r.total(r.true_ahead / (r.true_ahead + r.false_ahead)) / r.n_true
+        """At place p, the p - above - 1 labels of its tie that precede a true one are true by `share`."""
+        share = (r.true_tied - 1) / np.maximum(r.tied - 1, 1)
+        precision = share + (r.true_above + 1 - share * (r.above + 1)) * r.mean_over_tie(1 / r.places)
+        return r.total(precision) / r.n_true
 
 
 class PrecisionAtK(RankingMetric):
@@ -121,14 +137,15 @@ class PrecisionAtK(RankingMetric):
         check_params(self)
 
     def of(self, r: Ranking) -> Array:
-        return r.total(r.place <= self.k) / np.minimum(self.k, r.n_true + r.n_false)
+        return r.total(r.mean_over_tie(r.places <= self.k)) / np.minimum(self.k, r.n_true + r.n_false)
 
 
 class NDCG(RankingMetric):
     higher_is_better = True
 
     def of(self, r: Ranking) -> Array:
-        return r.total(1 / np.log2(1 + r.place)) / r.total(1 / np.log2(1 + r.order))
+        gains = 1 / np.log2(1 + r.places)
+        return r.total(r.mean_over_tie(gains)) / np.r_[0, np.cumsum(gains)][r.n_true]
 
 
 class MacroAUC(MeanMetric):
@@ -136,8 +153,7 @@ class MacroAUC(MeanMetric):
     higher_is_better = True
 
     def values(self, Y: Array, output: Array) -> Array:
-        r = Ranking(Y.T, output.T)  # each label ranks the rows
-        return 1 - r.total(r.false_ahead + r.false_above) / (2 * r.n_true * r.n_false)
+        return 1 - RankingLoss().values(Y.T, output.T)  # each label ranks the rows
 
 
 class MicroAUC(MacroAUC):
