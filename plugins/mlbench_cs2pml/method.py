@@ -74,7 +74,7 @@ class CS2PML(StagedMethod):
     fidelity = Fidelity.PAPER
     defaults = "ours"
     threshold = 0.0  # labels are coded -1/+1
-    version = 2
+    version = 3
 
     def __init__(
         self,

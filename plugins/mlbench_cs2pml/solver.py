@@ -19,9 +19,10 @@ from mlbench.numerics.convergence import warn_unconverged
 from mlbench.numerics.prox import shrink_singular_values
 from mlbench_cs2pml.graph import Graph
 from mlbench_cs2pml.smoother import Smoother
-from mlbench_cs2pml.stopping import Accuracy, Remainder
+from mlbench_cs2pml.stopping import FAINTEST, Accuracy, Remainder, is_faint
 
 MAX_STEPS = 2000
+_ROUNDING = 1e-6  # a singular value under this share of the largest is taken for 0
 _RELAXATION = 1.8, 1.4  # of the updates for V and for Z
 
 
@@ -107,6 +108,12 @@ def choose_penalties(w: Weights, p: int) -> tuple[float, float]:
     return rho, mu
 
 
+def vanishes(Yp: Array, w: Weights) -> bool:
+    """Whether F = 0 is the solution: the Huber loss's slope there has a spectral norm of at most eta."""
+    pull = min(w.theta, 2)
+    return pull * max(Yp.shape) ** 0.5 <= w.eta and pull * np.linalg.norm(Yp, 2) <= w.eta
+
+
 def best_constant(Yp: Array, n: int, w: Weights) -> Array:
     """The row that is best if all n rows of F equal it. Under heavy penalties, F is close to that."""
     signs = np.array([[-1.0], [1.0]])
@@ -135,11 +142,13 @@ def first_inputs(Yp: Array, n: int, w: Weights, rho: float, mu: float) -> tuple[
 def solve(graph: Graph | None, Yp: Array, n: int, w: Weights, tol: float, smoother: Smoother) -> Solution:
     """`tol` is the accuracy sought, relative to the scores less their column means."""
     (p, q), (rho, mu) = Yp.shape, choose_penalties(w, len(Yp))
-    penalties = np.full((n, 1), mu, np.float32)
-    penalties[:p] += rho
+    exact_penalties = np.where(np.arange(n)[:, None] < p, mu + rho, mu)
+    penalties = exact_penalties.astype(np.float32)
     system = System(smoother, graph, penalties, w)
+    if vanishes(Yp, w):
+        zeros = (part.astype(float) for part in system.solve(np.zeros((n, q), np.float32)))
+        return Solution(*zeros, [huber(Yp, w.theta)])
     bound, metric = w.theta / (2 * rho), (rho / mu) ** 0.5
-    shares = np.full(n, 1 / penalties.sum())
 
     # The state stacks the inputs of the two proximal maps, the first scaled so that distances are fair.
     S, T = first_inputs(Yp, n, w, rho, mu)
@@ -156,9 +165,9 @@ def solve(graph: Graph | None, Yp: Array, n: int, w: Weights, tol: float, smooth
         # F. A and R ignore a constant row, so it is kept apart and float32's digits go to what varies.
         B = mu * (2 * Z - T)
         B[:p] += rho * (2 * V - S)
-        level = shares @ B
+        level = np.ones(n, B.dtype) @ B / penalties.sum()
         B -= penalties * level
-        varying, coef, intercept = system.solve(B + remainder.value)
+        varying, coef, intercept = system.solve((B + remainder.value).astype(np.float32, copy=False))
         F = varying + level
         quadratic = float(np.vdot(varying, B - penalties * varying - remainder.value)) + remainder.energy
         history.append(huber(F[:p] - Yp, w.theta) + quadratic + w.eta * nuclear)
@@ -167,7 +176,12 @@ def solve(graph: Graph | None, Yp: Array, n: int, w: Weights, tol: float, smooth
         gaps = np.vstack([F[:p] - V, F - Z])
         error, drift = accuracy.measure(varying, Z, gaps, remainder.anchor)
         if error <= tol and not remainder.is_outdated(drift):
-            break
+            if state.dtype == float or not is_faint(varying):
+                break
+            # float32 cannot order such scores, so the iteration goes on in float64.
+            state, penalties = state.astype(float), exact_penalties
+            anderson, accuracy = Anderson(state, memory=3), Accuracy(p, (n, q), w.caution(p), FAINTEST)
+            continue
         gaps[:p] *= metric * _RELAXATION[0]
         gaps[p:] *= _RELAXATION[1]
         state = anderson.advance(state, gaps)
@@ -176,4 +190,12 @@ def solve(graph: Graph | None, Yp: Array, n: int, w: Weights, tol: float, smooth
             anderson.shift()
     else:
         warn_unconverged("CS2PML", f"{MAX_STEPS} steps")
-    return Solution(Z.astype(float), coef.astype(float), (intercept + level).astype(float), history)
+    # The model fits F, which still has a residue in the directions that the nuclear norm removed from Z.
+    kept = _row_space(Z := Z.astype(float))
+    return Solution(Z, coef @ kept @ kept.T, (intercept + level) @ kept @ kept.T, history)
+
+
+def _row_space(Z: Array) -> Array:
+    """An orthonormal basis, as columns."""
+    squares, vectors = np.linalg.eigh(Z.T @ Z)
+    return vectors[:, squares > _ROUNDING**2 * squares[-1]]

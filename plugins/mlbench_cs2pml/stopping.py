@@ -5,11 +5,17 @@ import numpy as np
 from mlbench.core.arrays import Array
 from mlbench_cs2pml.graph import Graph
 
-_FAINT = 2e-3  # scores that vary less than this from row to row are found to an absolute accuracy
+_FAINT = 2e-3  # in float32, scores that vary less from row to row are found only to an absolute accuracy
+FAINTEST = 1e-7  # the same in float64
 _UNLABELED_FLOOR = 0.02  # unlabeled rows count as varying by at least this share of what all rows do
 _WINDOW = 8  # steps over which the movement of Z is judged
 _MOST_CREEP = 30  # the most by which a settled Z may lower the error that the gaps suggest
 _MOST_LEAK = 0.2  # the largest share of a change in F that comes back through the remainder
+
+
+def is_faint(varying: Array) -> bool:
+    """Whether the accuracy of float32 says little about the order of these scores."""
+    return _norm(varying) < _FAINT / 2 * varying.size**0.5
 
 
 class Accuracy:
@@ -19,7 +25,8 @@ class Accuracy:
     They are the rows that get graded, so they are also measured on their own, and the worse figure counts.
     """
 
-    def __init__(self, p: int, shape: tuple[int, int], caution: float) -> None:
+    def __init__(self, p: int, shape: tuple[int, int], caution: float, floor: float = _FAINT) -> None:
+        self.floor = floor  # scores count as varying by at least this much
         self.caution = caution  # the factor by which the gaps understate the error
         self.p, self.unlabeled, self.steps = p, shape[0] - p, 0
         self.earlier: Array = np.zeros(shape, np.float32)  # Z, a window ago
@@ -35,13 +42,13 @@ class Accuracy:
         return self.caution * error, self._relative(varying - anchor)
 
     def _take_spreads(self, varying: Array) -> None:
-        self.spread = _norm(varying) + _FAINT * varying.size**0.5
+        self.spread = _norm(varying) + self.floor * varying.size**0.5
         if self.unlabeled:
             rows = varying[self.p :]
             mean = np.full(len(rows), 1 / len(rows), rows.dtype) @ rows
             spread = max(_norm(rows) ** 2 - len(rows) * _norm(mean) ** 2, 0) ** 0.5
             least = _UNLABELED_FLOOR * self.spread * (len(rows) / len(varying)) ** 0.5
-            self.unlabeled_spread = max(spread + _FAINT * rows.size**0.5, least)
+            self.unlabeled_spread = max(spread + self.floor * rows.size**0.5, least)
 
     def _relative(self, A: Array) -> float:
         """The size of an array whose last rows are the unlabeled ones."""

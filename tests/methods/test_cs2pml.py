@@ -120,6 +120,28 @@ def test_scores_that_are_just_losing_rank_are_near_the_converged_ones():
     assert distance(centred(usual), centred(tight)) < 0.03
 
 
+@pytest.mark.parametrize("method", [CS2PML, KernelCS2PML])
+def test_where_the_solution_is_zero_new_rows_score_zero_at_any_tolerance(method):
+    X, Y = problem()
+    edge = 0.01 * np.linalg.norm(signs(Y), 2)
+    Q = 0.1 * oracle.graph_laplacian(X, signs(Y)) + oracle.smoothness(X, 1, 1, method is KernelCS2PML)
+    for eta, is_zero in [(0.98 * edge, False), (1.02 * edge, True), (10, True)]:
+        assert (abs(oracle.admm(Q, signs(Y), 0.01, eta, tol=1e-9, max_steps=3000)).max() < 1e-9) == is_zero
+        for tol in (0.03, 3e-3):
+            model = method(delta=1, theta=0.01, eta=eta, tol=tol).fit(X, Y)
+            assert model.decision_function(X).any() == model.transduction_scores_.any() != is_zero
+
+
+def test_scores_that_vary_by_a_millionth_match_the_transcription():
+    X, Y = with_unlabeled(reference("cases", "emotions-partial"))
+    X, Yp = X.astype(float), signs(Y)
+    Q = 10 * oracle.graph_laplacian(X, Yp) + oracle.smoothness(X, 100, 100)
+    expected = oracle.admm(Q, Yp, 0.01, 0.1, mu=30, tol=1e-9)[len(Yp) :]
+    scores = CS2PML(alpha=10, lam=100, delta=100, theta=0.01, eta=0.1).fit(X, Y).transduction_scores_
+    assert centred(expected).std() < 1e-4
+    assert distance(centred(scores[len(Yp) :]), centred(expected)) < 0.05
+
+
 @pytest.mark.parametrize(
     "shape", [{"p": 150}, {"p": 149}, {"d": 200}, {"d": 3}, {"q": 1}, {"n": 700, "p": 340}], ids=str
 )
