@@ -36,6 +36,7 @@ class CAP(ASL):
     search_space = {**ASL.search_space, "eta1": [0.8, 1.0]}
     screening = {"epochs": 10, "warmup_epochs": 3}
     replayable = True
+    version = 2
     citation = """@inproceedings{xie2023cap,
   author = {Xie, Ming-Kun and others},
   title = {Class-distribution-aware pseudo-labeling for semi-supervised multi-label learning},
@@ -49,15 +50,14 @@ class CAP(ASL):
     def train(self, training: Training) -> None:
         Y, labelled, unlabeled = training.Y, training.rows, training.unlabeled_rows
         frequencies = Y[labelled].double().nanmean(dim=0)  # NaN, and so no pseudo-label, if never known
-        warmup = min(self.warmup_epochs, self.epochs)
-        passes = [labelled] * warmup + [torch.cat([labelled, unlabeled])] * (self.epochs - warmup)
-        optimizer = self.optimizer(training.network.parameters())
-        steps = sum(math.ceil(len(rows) / self.batch_size) for rows in passes)
-        schedule = one_cycle(optimizer, self.learning_rate, steps)
+        rows = labelled
         for epoch in training.epochs(self.epochs):
-            if epoch > warmup:
-                P = training.X.logits(training.network, unlabeled)
+            if epoch > self.warmup_epochs:
+                P, rows = training.X.logits(training.network, unlabeled), torch.cat([labelled, unlabeled])
                 Y[unlabeled] = pseudo_labels(P, frequencies, self.eta1, self.eta0)
-            training.one_pass(
-                optimizer, lambda logits, rows: self.loss(logits, Y[rows]), passes[epoch - 1], schedule
-            )
+            if epoch in (1, self.warmup_epochs + 1):  # the warm-up has a whole cycle of its own
+                cycle = self.epochs if epoch > self.warmup_epochs else min(self.warmup_epochs, self.epochs)
+                optimizer = self.optimizer(training.network.parameters())
+                steps = cycle * math.ceil(len(rows) / self.batch_size)
+                schedule = one_cycle(optimizer, self.learning_rate, steps)
+            training.one_pass(optimizer, lambda logits, batch: self.loss(logits, Y[batch]), rows, schedule)
