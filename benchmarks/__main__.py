@@ -37,7 +37,8 @@ def main() -> None:
         ]
         if rows:
             print(f"\n## {topic}\n\n{module.__doc__.strip()}\n")
-            print(tabulate(rows, headers="keys", tablefmt="github", floatfmt=".3g"), flush=True)
+            digits = getattr(module, "DIGITS", 3)
+            print(tabulate(rows, headers="keys", tablefmt="github", floatfmt=f".{digits}g"), flush=True)
 
 
 if __name__ == "__main__":

@@ -1,216 +1,136 @@
-"""Tuned cells at the default budget: CPU seconds of search, final fit and scoring, and test AP.
+"""Whether the default search finds a method's best under every seed, and at what cost.
 
-Seconds are summed, and average precision is averaged, over one split of each dataset. Neither the race nor
-the rough settings were developed on these datasets. The baselines:
+Each of eight datasets has one fixed split: 40% of the rows train, with as many false labels as true ones.
+Average precision on the other rows is averaged over the datasets, and CPU seconds are summed. The seed
+moves only the validation folds and the search.
 
-- earlier release: the git revision or checkout that the variable BASELINE names (default 86aaceb).
-- halving: scikit-learn's `HalvingRandomSearchCV`, on the same candidates and folds.
-- optuna: Optuna's TPE sampler with its successive-halving pruner, on the same space, budget and folds.
-
-`--only` takes a suite, a baseline or "all," (the sums), and the variable DATASETS (names
-with commas between them) replaces the datasets.
+- exhaustive: scikit-learn's `RandomizedSearchCV` with 200 settings of the same space and three folds.
+- Optuna: its default sampler around `cross_val_score`, from the defaults, with as many settings as mlbench.
+- worst loss: the most by which a dataset, under any seed, ends below the method's defaults.
 """
 
-import json
-import math
-import os
-import pickle
-import subprocess
-import sys
 import tempfile
 import time
 import warnings
 from functools import cache, partial
-from pathlib import Path
 
 import numpy as np
 import optuna
-import pandas as pd
-from sklearn.experimental import enable_halving_search_cv  # noqa: F401
-from sklearn.model_selection import HalvingRandomSearchCV
+from sklearn.base import clone
+from sklearn.metrics import pairwise_distances
+from sklearn.model_selection import KFold, RandomizedSearchCV, cross_val_score
 
-from mlbench import create_method, create_metric
-from mlbench.core.estimators import configured, seed_params
-from mlbench.core.hashing import seed_for
-from mlbench.experiment.candidates import draw_candidates
-from mlbench.experiment.cell import CellComputer
-from mlbench.experiment.fitting import Fitting
-from mlbench.experiment.validation import on_test_rows, validation, validation_folds
-from mlbench.store.records import TuningInfo
-from mlbench.suite.plan import Changes, make_plan
+import mlbench
+from benchmarks import data
+from mlbench.experiment.space import plain_space
 
-ROOT = Path(__file__).resolve().parents[1]
-TUNING, PRECISION = TuningInfo(), create_metric("average_precision")
-ESTIMATORS = {
-    "neighbours": {
-        "class": "sklearn.neighbors:KNeighborsClassifier",
-        "grid": {"n_neighbors": [1, 2, 3, 5, 8, 13, 21, 34, 55, 89], "weights": ["uniform", "distance"]},
-    },
-    "forest": {
-        "class": "sklearn.ensemble:RandomForestRegressor",
-        "params": {"n_estimators": 20},
-        "grid": {"max_features": [0.01, 0.03, 0.1, 0.3], "min_samples_leaf": [1, 2, 4, 8, 16]},
-    },
-    "logistic": {
-        "class": "sklearn.linear_model:LogisticRegression",
-        "grid": {"C": [2.0**power for power in range(-10, 10)]},
-    },
-}
-SUITES = {
-    "cs2pml-paper": {
-        "datasets": ["birds", "yeast", "enron", "health"],
-        "methods": ["cs2pml", "cs2pml-n", "pml-ni", "mswl", "pml-lrs"],
-        "noise": ["candidates ratio=1"],
-    },
-    "rglc-paper": {
-        "datasets": ["genbase", "scene", "enron", "business"],
-        "methods": ["rglc", "llsf", "mltsvm", "glocal", "hnoml", "mdfs", "mcgm"],
-    },
-    "scikit-learn": {"datasets": ["birds", "yeast", "genbase"], "methods": list(ESTIMATORS)},
-}
-_scratch = tempfile.TemporaryDirectory()
+DATASETS = ["emotions", "birds", "medical", "image", "scene", "yeast", "enron", "genbase"]
+SEEDS = range(5)
+DIGITS = 4
+FOLDS = KFold(3)  # the rows are already shuffled
 
 
-def options_of(suite, methods):
-    """The arguments of `mlbench.run`."""
-    options = SUITES[suite] | {"suite": suite, "methods": methods}
-    if chosen := os.environ.get("DATASETS"):
-        options["datasets"] = chosen.split(",")
-    if suite == "scikit-learn":
-        methods = [ESTIMATORS[label] | {"label": label} for label in methods]
-        protocol = {
-            "protocol": {"folds": 5},
-            "metrics": ["average_precision"],
-            "tuning": {"policy": "observed"},
-        }
-        return {"suite": protocol | {"datasets": options["datasets"], "methods": methods}}
-    return options
+class FiveParameters(mlbench.Method):
+    """Kernel ridge on targets that are smoothed over rows and labels, written as a user would."""
+
+    search_space = {
+        "width": [0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0],
+        "penalty": [0.001, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 100.0],
+        "neighbours": [3, 5, 10, 20, 40],
+        "smoothing": [0.0, 0.2, 0.4, 0.6, 0.8],
+        "correlation": [0.0, 0.2, 0.4, 0.6, 0.8],
+    }
+
+    def __init__(self, width=1.0, penalty=1.0, neighbours=10, smoothing=0.4, correlation=0.2):
+        self.width, self.penalty, self.neighbours = width, penalty, neighbours
+        self.smoothing, self.correlation = smoothing, correlation
+
+    def fit(self, X, Y):
+        X, Y = self.check_training(X, Y)
+        D, C = pairwise_distances(X, squared=True), Y.T @ Y
+        near = np.argsort(D, axis=1)[:, 1 : self.neighbours + 1]
+        T = Y * (1 - self.smoothing + self.smoothing * Y[near].mean(axis=1))
+        T = (1 - self.correlation) * T + self.correlation * T @ (C / C.sum(axis=1, keepdims=True).clip(1))
+        self.X_, self.scale_, self.prior_ = X, self.width * D.mean(), T.mean(axis=0)
+        self.dual_ = np.linalg.solve(
+            np.exp(-D / self.scale_) + self.penalty * np.eye(len(X)), T - self.prior_
+        )
+        return self
+
+    def decision_function(self, X):
+        return np.exp(-pairwise_distances(X, self.X_, squared=True) / self.scale_) @ self.dual_ + self.prior_
 
 
 @cache
-def earlier_release():
-    if (folder := Path(baseline := os.environ.get("BASELINE", "86aaceb"))).is_dir():
-        return folder.resolve()
-    archive = subprocess.run(["git", "-C", ROOT, "archive", baseline], check=True, stdout=subprocess.PIPE)
-    folder = Path(tempfile.mkdtemp(dir=_scratch.name))
-    subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
-    return folder
+def dataset(name):
+    X, Y, truth = data.partial(name)
+    n = round(0.4 * len(X))
+    return mlbench.Data(X, truth, candidates=np.vstack([Y[:n], truth[n:]]), n_train=n, name=name)
 
 
-def run_by(checkout, suite, methods):
-    """The cells as that checkout computes them, in a process of its own."""
-    path = os.pathsep.join(str(checkout / part) for part in ("", "baselines", "plugins", "suites"))
-    options = options_of(suite, methods) | {"out": tempfile.mkdtemp(dir=_scratch.name)}
-    script = [sys.executable, "-W", "ignore", ROOT / "benchmarks/scripts/cell_times.py", json.dumps(options)]
-    done = subprocess.run(script, env=os.environ | {"PYTHONPATH": path}, check=True, stdout=subprocess.PIPE)
-    return json.loads(done.stdout.splitlines()[-1])
+def by_mlbench(method, seed):
+    suite = {"seed": seed, "protocol": {"split": "published", "scaling": "none"}, "tuning": {}}
+    options = {"datasets": list(map(dataset, DATASETS)), "metrics": ["average_precision"]}
+    with tempfile.TemporaryDirectory() as out:
+        results = mlbench.run(suite, out, methods=[method], debug=True, quiet=True, **options)
+        return results.frame["average_precision"].to_numpy()
 
 
-def precision(method, params, data, seed):
-    fit = next(Fitting(configured(method, params), *data[:4], seed).each([{}], predict=False))
-    return PRECISION(data.labels, fit.scores)
+def by_library(search, method):
+    """The test values of the parameters that `search` chooses."""
+    values = []
+    for each in map(dataset, DATASETS):
+        X, Y, n = each.X[: each.n_train], each.candidates[: each.n_train], each.n_train
+        model = clone(method).set_params(**search(method, X, Y)).fit(X, Y)
+        values.append(model.score(each.X[n:], each.Y[n:]))
+    return np.array(values)
 
 
-def by_halving(method, split, folds, seed):
-    candidates, _ = draw_candidates(
-        method.search_space, method.get_params(), TUNING.budget, seed_for(0, "grid")
-    )
-    n = len(split.Y)
-    search = HalvingRandomSearchCV(
-        method,
-        [{name: [value] for name, value in each.items()} for each in candidates],
-        n_candidates=len(candidates),
-        min_resources=n // 3 ** int(math.log(len(candidates) + 0.5, 3)),  # the last round has all rows
-        cv=[(np.delete(np.arange(n), fold), fold) for fold in folds],
-        return_train_score=False,
-        refit=False,
-        random_state=0,
-    )
-    return search.fit(split.X, split.Y).best_params_
+def exhaustive(method, X, Y):
+    search = RandomizedSearchCV(method, dict(method.search_space), n_iter=200, cv=FOLDS, refit=False)
+    return search.set_params(random_state=0).fit(X, Y).best_params_
 
 
-def by_optuna(method, split, folds, seed):
-    space, defaults = (
-        {name: list(values) for name, values in method.search_space.items()},
-        method.get_params(),
-    )
-    space = {
-        name: sorted({*values, defaults[name]}, key=lambda v: (isinstance(v, str), v))
-        for name, values in space.items()
-    }
-    parts, judged = [validation(split, "observed", fold) for fold in folds], {}
+def by_optuna(method, X, Y):
+    axes, budget = plain_space(method.search_space, method.get_params(), None)
 
     def objective(trial):
-        params = {name: values[trial.suggest_int(name, 0, len(values) - 1)] for name, values in space.items()}
-        values = judged.setdefault(tuple(params.values()), [])  # a point that comes again costs nothing
-        for step, data in enumerate(parts, 1):
-            if len(values) < step:
-                values.append(precision(method, params, data, seed))
-            trial.report(np.mean(values[:step]), step)
-            if step < len(parts) and trial.should_prune():
-                raise optuna.TrialPruned
-        return np.mean(values)
+        params = {
+            name: values[trial.suggest_int(name, 0, len(values) - 1)] for name, (values, *_) in axes.items()
+        }
+        return cross_val_score(clone(method).set_params(**params), X, Y, cv=FOLDS).mean()
 
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    pruner = optuna.pruners.SuccessiveHalvingPruner(min_resource=1)
-    study = optuna.create_study(
-        direction="maximize", sampler=optuna.samplers.TPESampler(seed=0), pruner=pruner
-    )
-    study.enqueue_trial({name: values.index(defaults[name]) for name, values in space.items()})
-    study.optimize(objective, TUNING.budget)
-    return {name: space[name][index] for name, index in study.best_params.items()}
+    study = optuna.create_study(direction="maximize", sampler=optuna.samplers.TPESampler(seed=0))
+    study.enqueue_trial({name: default for name, (*_, default) in axes.items()})
+    study.optimize(objective, budget)
+    return {name: axes[name][0][index] for name, index in study.best_params.items()}
 
 
-def searched_by(search, suite, methods):
-    """The same cells, with a library's search in the place of ours."""
-    options = options_of(suite, methods)
-    plan = make_plan(options.pop("suite"), Changes(**options, repeats=1, first_folds=1))
-    computer = CellComputer(
-        plan.setup, {digest: pickle.loads(rows) for digest, rows in plan.datasets.items()}
-    )
-    seed = seed_for(plan.setup.protocol.seed, "method", 0, 0)
-    for cell in plan.manifest.cells:
-        split = computer.prepared(*plan.manifest.digests()[cell.dataset, cell.noise], 0, 0)
-        method = create_method(cell.method)
-        method.set_params(**dict.fromkeys(seed_params(method), seed))
-        start = time.process_time()
-        with warnings.catch_warnings(action="ignore"):
-            chosen = search(method, split, validation_folds(split, TUNING, seed), seed)
-            value = precision(method, chosen, on_test_rows(split), seed)
-        yield {"method": cell.method, "seconds": time.process_time() - start, "average_precision": value}
+def timed(work, *arguments):
+    start = time.process_time()
+    with warnings.catch_warnings(action="ignore"):
+        return work(*arguments), time.process_time() - start
 
 
-SEARCHES = {
-    "mlbench": partial(run_by, ROOT),
-    "earlier release": lambda suite, methods: run_by(earlier_release(), suite, methods),
-    "halving": partial(searched_by, by_halving),
-    "optuna": partial(searched_by, by_optuna),
-}
-_cells = {}  # by search, suite and method
-
-
-def cells(search, suite, methods):
-    if due := [method for method in methods if (search, suite, method) not in _cells]:
-        for method, part in pd.DataFrame(SEARCHES[search](suite, due)).groupby("method"):
-            _cells[search, suite, method] = part
-    return pd.concat(_cells[search, suite, method] for method in methods)
-
-
-def row(baseline, suite, methods):
-    ours, theirs = (cells(search, suite, methods) for search in ("mlbench", baseline))
+def row(method):
+    defaults, _ = timed(by_library, lambda *_: {}, method)
+    best, _ = timed(by_library, exhaustive, method)
+    theirs, their_seconds = timed(by_library, by_optuna, method)
+    ours, seconds = map(np.array, zip(*(timed(by_mlbench, method, seed) for seed in SEEDS), strict=True))
     return {
-        "mlbench s": ours.seconds.sum(),
-        "baseline s": theirs.seconds.sum(),
-        "ratio": theirs.seconds.sum() / ours.seconds.sum(),
-        "mlbench AP": ours.average_precision.mean(),
-        "difference": ours.average_precision.mean() - theirs.average_precision.mean(),
+        "defaults": defaults.mean(),
+        "exhaustive": best.mean(),
+        "mlbench, by seed": " ".join(f"{value:.4f}" for value in ours.mean(axis=1)),
+        "worst loss": (defaults - ours).max(),
+        "Optuna": theirs.mean(),
+        "mlbench s": seconds.mean(),
+        "Optuna s": their_seconds,
+        "ratio": their_seconds / seconds.mean(),
     }
 
 
 def jobs():
-    for baseline in list(SEARCHES)[1:]:
-        for suite, options in SUITES.items():
-            if suite != "scikit-learn" or baseline == "earlier release":
-                yield f"all, {suite}, {baseline}", partial(row, baseline, suite, options["methods"])
-                for method in options["methods"]:
-                    yield f"{method}, {suite}, {baseline}", partial(row, baseline, suite, [method])
+    for name in ["cs2pml", "cs2pml-n", "rglc", "llsf", "mswl"]:
+        yield name, partial(row, mlbench.create_method(name))
+    yield "five parameters", partial(row, FiveParameters())

@@ -1,10 +1,11 @@
-"""A parameter search of up to ten candidates, for each method that has a grid; CPU seconds.
+"""The first round of a search of up to 18 candidates, for each method that has a grid; CPU seconds.
 
 Each candidate is fitted with 40% of the rows labelled, and scores the rest, as in one validation fold of a
 run. The baseline fits the same candidates one by one, as scikit-learn's searches do, so the ratio is the
 work that they share.
 """
 
+import random
 import signal
 from functools import cache, partial
 
@@ -15,15 +16,16 @@ from benchmarks.harness import PATIENCE, measure
 from mlbench import create_method
 from mlbench.core.arrays import labelled_rows
 from mlbench.core.registry import installed
-from mlbench.experiment.candidates import draw_candidates
 from mlbench.experiment.fitting import Fitting
+from mlbench.experiment.space import Space, plain_space
 
 DATASETS = ["cal500", "arts"]
 _load = cache(data.partial)
 
 
 def candidates_of(method):
-    return draw_candidates(method.search_space, method.get_params(), budget=10, seed=0)[0]
+    space = Space(*plain_space(method.search_space, method.get_params(), budget=18))
+    return [space.setting(point) for point in space.in_written_order(space.first_points(random.Random(0)))]
 
 
 def count(fits):

@@ -1,7 +1,7 @@
 """The valid values of parameters (so that a bad one is reported before a run), and ranges to search."""
 
 import math
-import random
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from numbers import Integral, Real
@@ -44,11 +44,22 @@ COUNT = whole(1)
 FLAG = Rule("true or false", lambda value: isinstance(value, bool))
 
 
+class Continuum(ABC):
+    """Numbers that a search takes from anywhere along a line. Iterating gives its ends and its middle."""
+
+    @abstractmethod
+    def at(self, place: float) -> float:
+        """The value that lies that far along, from 0 to 1."""
+
+    def __iter__(self) -> Iterator[float]:
+        return iter(dict.fromkeys(map(self.at, (0, 0.5, 1))))
+
+
 @dataclass(frozen=True)
-class Range:
+class Range(Continuum):
     """In a search space: any number from `low` to `high`, or any whole one if both ends are integers.
 
-    With `log`, each decade is as likely as the next. Iterating gives the ends and the middle, as examples.
+    With `log`, each decade is as likely as the next.
     """
 
     low: float
@@ -62,7 +73,6 @@ class Range:
             raise ValueError("log is true or false, and a logarithmic range must lie above 0")
 
     def at(self, place: float) -> float:
-        """The value that lies that far, from 0 to 1, along the range."""
         low, high = self.low, self.high
         value = low * (high / low) ** place if self.log else low + (high - low) * place
         return round(value) if self.whole else min(max(float(f"{value:.4g}"), low), high)
@@ -71,9 +81,20 @@ class Range:
     def whole(self) -> bool:
         return isinstance(self.low, Integral) and isinstance(self.high, Integral)
 
-    def spread(self, count: int, rng: random.Random) -> list[float]:
-        """Up to `count` values, one from each of as many equal parts."""
-        return sorted({self.at((part + rng.random()) / count) for part in range(count)})
 
-    def __iter__(self) -> Iterator[float]:
-        return iter(dict.fromkeys(map(self.at, (0, 0.5, 1))))
+@dataclass(frozen=True)
+class Quantiles(Continuum):
+    """A SciPy distribution as a range, without the outermost quarter per cent at each end."""
+
+    distribution: Any
+
+    def at(self, place: float) -> float:
+        value = float(self.distribution.ppf(0.0025 + 0.995 * place))
+        if math.isnan(value):
+            raise ValueError("a distribution in the search space has invalid arguments")
+        return round(value) if hasattr(self.distribution, "pmf") else float(f"{value:.4g}")
+
+
+def searchable(values: Any) -> Any:
+    """One parameter's entry of a search space, as something to iterate over."""
+    return Quantiles(values) if hasattr(values, "ppf") else values

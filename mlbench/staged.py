@@ -48,11 +48,14 @@ class StagedMethod(Method):
         self.fit_stages(*self.check_training(X, Y), Stages())
         return self
 
-    def fit_candidates(self, X: Matrix, Y: Array, candidates: Sequence[Mapping[str, Any]]) -> Iterator[Self]:
+    def fit_candidates(
+        self, X: Matrix, Y: Array, candidates: Sequence[Mapping[str, Any]], stages: Stages | None = None
+    ) -> Iterator[Self]:
+        """Calls on the same data share their work if they are given the same `stages`."""
         if type(self).fit is not StagedMethod.fit:  # a subclass's own fit must not be passed over
             yield from super().fit_candidates(X, Y, candidates)
             return
-        stages, checked = Stages(), None
+        stages, checked = stages or Stages(), None
         for params in candidates:
             model = clone(self).set_params(**params)
             if checked is None:  # the data is checked once, and what that notes of it is passed on

@@ -201,12 +201,12 @@ def _announce(console: Console, plan: Plan, cells: list[Cell], due: Due) -> None
     for note in manifest.notes:
         console.print(f"note: {note}")
     fit_count = sum(fits[job.method] for job in due.jobs.values())
-    racing = manifest.tuning.search == "racing" and any(fits[job.method] > 1 for job in due.jobs.values())
+    racing = manifest.tuning.races and any(fits[job.method] > 1 for job in due.jobs.values())
     sources = [due.records[cell.key].source for cell in cells if cell.key in due.records]
     shipped = f"{sources.count('published'):,} shipped, " * plan.changes.published
     stored = len(sources) - sources.count("published")
     share = f" of the suite's {len(manifest.cells)}" * (len(cells) < len(manifest.cells))
-    to_do = f"{len(due.jobs)} to compute ({'up to ' * racing}{count(fit_count, 'fit')})"
+    to_do = f"{len(due.jobs)} to compute ({'about ' * racing}{count(fit_count, 'fit')})"
     console.print(f"{count(len(cells), 'cell')}{share}: {shipped}{stored} stored, {to_do}.")
     if stored or set(due.reasons) - {NEW}:
         for reason, number in due.reasons.most_common():

@@ -11,6 +11,7 @@ from mlbench.checks.subject import Subject, close, easy_problem, expect, only_if
 from mlbench.core.estimators import constructed_values
 from mlbench.core.method import Method
 from mlbench.core.outputs import outputs
+from mlbench.params import searchable
 
 
 @check("Let __init__ only store each argument, unchanged, under its own name; compute everything in fit.")
@@ -18,7 +19,7 @@ def cloning(subject: Subject) -> None:
     only_if(hasattr(subject.estimator, "get_params"), "it has no get_params")
     params = clone(subject.estimator).get_params()
     for name, values in getattr(subject.estimator, "search_space", {}).items():
-        if (values := list(values)) and name in params:
+        if (values := list(searchable(values))) and name in params:
             tuned = clone(subject.estimator)
             before = constructed_values(tuned).items()
             stale = [

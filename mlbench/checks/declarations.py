@@ -12,6 +12,7 @@ from mlbench.core.estimators import configured
 from mlbench.core.method import Method
 from mlbench.core.outputs import outputs, transduction
 from mlbench.core.rule_checks import check_params
+from mlbench.params import searchable
 
 
 def _only_if_transduces(subject: Subject) -> None:
@@ -88,7 +89,8 @@ def missing_features(subject: Subject) -> None:
 
 
 def _search_space(subject: Subject) -> dict[str, list[Any]]:
-    return {name: list(values) for name, values in getattr(subject.estimator, "search_space", {}).items()}
+    space = getattr(subject.estimator, "search_space", {})
+    return {name: list(searchable(values)) for name, values in space.items()}
 
 
 @check("Let `search_space` map parameters of __init__ to lists of values that `rules` accepts.")

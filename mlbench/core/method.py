@@ -52,7 +52,6 @@ class Method(ClassifierMixin, BaseEstimator):
     rules: ClassVar[Mapping[str, Rule]] = {}  # the valid values of each parameter
     search_space: ClassVar[Mapping[str, Sequence[Any] | Range]] = {}  # the costliest to change comes first
     rough: ClassVar[Mapping[str, Any]] = {}  # parameters that make a fit quicker, and good enough to judge by
-    screening: ClassVar[Mapping[str, Any]] = {}  # rougher still, for the first round of a search
     side_knowledge: ClassVar[Sequence[str]] = ()  # parameters that tell of the truth; None is estimated
     citation: ClassVar[str] = ""  # BibTeX
     fidelity: str = ""  # an `mlbench.Fidelity`

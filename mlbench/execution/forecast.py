@@ -6,19 +6,19 @@ from itertools import islice
 
 import numpy as np
 
-from mlbench.experiment.tuning import most_fits
+from mlbench.experiment.tuning import usual_fits
 from mlbench.store.records import Cell, Manifest, Record
 
 Pair = tuple[str, str]  # a dataset and a method
 
 _OVERHEAD = 0.003  # seconds that a cell takes apart from its method
-_ROUGH_FIT = 0.25  # what a fit of a race costs, in final fits
+_RACING_FIT = 0.4  # what a fit of a race costs, in final fits
 _DOUBT = 0.5  # a pace counts as if this many more cells had shown it to be the usual one
 
 
 def fits_per_cell(manifest: Manifest) -> dict[str, int]:
     return {
-        m.label: 0 if m.defaults == "imported" else 1 + most_fits(manifest.tuning, m.candidates)
+        m.label: 0 if m.defaults == "imported" else 1 + usual_fits(manifest.tuning, m.candidates)
         for m in manifest.methods
     }
 
@@ -40,7 +40,7 @@ class Forecast:
 
     def __init__(self, manifest: Manifest, cells: Iterable[Cell]) -> None:
         sizes, fits = sizes_of(manifest), fits_per_cell(manifest)
-        share = _ROUGH_FIT if manifest.tuning.search == "racing" else 1
+        share = _RACING_FIT if manifest.tuning.races else 1
         self.pairs = {(d, m): (i, j) for i, d in enumerate(sizes) for j, m in enumerate(fits)}
         self.work = np.outer([*sizes.values()], [1 + share * (n - 1) if n else 0.01 for n in fits.values()])
         self.total, self.timed = np.zeros((2, *self.work.shape))  # seconds, and the number of their cells

@@ -129,9 +129,7 @@ def _items(table: Mapping[str, Any], kind: str) -> list[dict[str, Any]]:
 def _packed(plan: Plan) -> Iterator[Packed]:
     setup = plan.setup
     yield from (setup.criterion, *setup.metrics.values())
-    yield from (
-        packed for method in setup.methods.values() for packed in (method.estimator, method.contenders)
-    )
+    yield from (packed for method in setup.methods.values() for packed in (method.estimator, method.searched))
     yield from (packed for chain in setup.conditions.values() for _, packed, _ in chain)
 
 

@@ -20,11 +20,13 @@ from mlbench.core.hashing import digest, seed_for
 from mlbench.experiment.early_stopping import HoldOutSource
 from mlbench.experiment.fitting import Fitting
 from mlbench.experiment.grading import Threshold, cardinality, grade
+from mlbench.experiment.judging import Judge
 from mlbench.experiment.packed import Packed, keeping_settings
 from mlbench.experiment.preparation import Corruption, PreparedSplit, prepare
 from mlbench.experiment.protocol import DatasetArrays, Protocol
 from mlbench.experiment.recovery import to_grade, training_scores
-from mlbench.experiment.tuning import Contenders, Search
+from mlbench.experiment.space import Space
+from mlbench.experiment.tuning import Search
 from mlbench.experiment.twins import tied
 from mlbench.store.cells import label_bytes, pack_arrays
 from mlbench.store.provenance import library_versions, machine
@@ -40,7 +42,7 @@ class MethodSetup(NamedTuple):
 
     estimator: Packed
     seeded: list[str]  # the parameters that take the cell's seed
-    contenders: Packed  # the fields of a `Contenders`
+    searched: Packed  # the arguments of its `Space`, and its parameters for rough fits
     placed: Sequence[str] = ()  # the parameters that take the run's device
     takes_gpu: bool = False
 
@@ -64,7 +66,7 @@ class Setup:
 
     def worker_kind(self, method: str) -> str:
         """Only methods of one kind may share a process, since a user's code can change global settings."""
-        own = self.methods[method].estimator, self.methods[method].contenders
+        own = self.methods[method].estimator, self.methods[method].searched
         return " ".join(packed.code_digest for packed in own if packed.is_users)
 
     def folders(self, method: str, noise: str) -> str:
@@ -246,9 +248,9 @@ class CellComputer:
     ) -> Mapping[str, Any]:
         """The parameters to fit with. The trials go into the record."""
         setup, method, start = self.setup, self.setup.methods[job.method], time.perf_counter()
-        with self._using(method.contenders, self.method_reads) as parts:
-            contenders = Contenders(*parts)
-        if len(contenders.candidates) < 2:
+        with self._using(method.searched, self.method_reads) as (axes, budget, rough):
+            space = Space(axes, budget)
+        if budget < 2:
             return {}
 
         def keep(judgement: Judgement) -> None:
@@ -256,11 +258,10 @@ class CellComputer:
 
         known = [each for each in job.judgements if each.drawn == split.drawn]
         with self._using(setup.criterion, self.criterion_reads) as criterion:
-            search = Search(
-                setup.tuning, criterion, setup.threshold, estimator, contenders, split, seed, known, keep
-            )
+            judge = Judge(setup.tuning, criterion, setup.threshold, estimator, split, seed, known, keep)
+        search = Search(space, rough, judge)
         with self.criterion_reads.watching(setup.criterion.is_users):
-            chosen = contenders.candidates[search.choose()]
+            chosen = search.choose()
         record.chosen, record.trials = jsonable(chosen), search.trials()
         record.tuning_seconds = time.perf_counter() - start
         return chosen

@@ -19,6 +19,7 @@ from mlbench.core.method import Method
 from mlbench.core.outputs import outputs, scores_of, transduction
 from mlbench.experiment.early_stopping import HoldOutSource
 from mlbench.experiment.grading import best_cut
+from mlbench.staged import StagedMethod, Stages
 
 _ROWS_FOR_A_CUT = 5000
 _WORTH_REPEATING = 10  # seconds; beside a longer fit, the time of its imports no longer matters
@@ -54,6 +55,7 @@ class Fitting:
         self.source = source if len(self.Y) == len(Y) else source.only(labelled_rows(Y))
         self.X_test, test_changes = adapt_features(abilities, X_test)
         self._changes = changes + test_changes
+        self._stages = Stages()  # kept from one round of a search to the next
         self.rows = rows if abilities.unlabeled_rows else None
         if np.isnan(self.Y).all():
             raise ValueError("no training row has a known label")
@@ -88,7 +90,9 @@ class Fitting:
             try:
                 self._seed()
                 method = configured(self.estimator, {})
-                for model in method.fit_candidates(self.X.copy(), self.Y.copy(), candidates):
+                staged = type(method).fit_candidates is StagedMethod.fit_candidates
+                shared = {"stages": self._stages} if staged else {}
+                for model in method.fit_candidates(self.X.copy(), self.Y.copy(), candidates, **shared):
                     yield self._score(model, predict)
                     done += 1
             except Exception as error:

@@ -41,18 +41,17 @@ def validation_folds(split: PreparedSplit, tuning: TuningInfo, seed: int) -> lis
     return [rows[np.isin(groups, part)] for part in parts]
 
 
-def validation(split: PreparedSplit, policy: str, fold: Array, share: float | None = None) -> Validation:
+def validation(split: PreparedSplit, policy: str, fold: Array, in_proportion: bool = False) -> Validation:
     """The fold's rows are to the method what the test rows will be: unlabeled if those are, else new.
 
-    It is fitted on all other rows or, given a `share`, on that share of the labelled ones and on as many
-    unlabeled rows for each of these as the final fit has.
+    It is fitted on all other rows or, `in_proportion`, on only as many unlabeled rows for each labelled one
+    as the final fit has.
     """
     labels = with_negatives(split.Y)[fold] if policy == "observed" else split.train_truth[fold]
     others = np.delete(np.arange(len(split.Y)), fold)
-    if share is not None:
+    if in_proportion:
         labelled = labelled_rows(split.Y)
         known, unknown = others[labelled[others]], others[~labelled[others]]
-        known = known[: round(share * len(known))]
         wanted = round(len(known) * len(unknown) / np.count_nonzero(labelled))
         others = np.union1d(known, unknown[: max(wanted - len(fold) * (split.test_in_X is not None), 0)])
     source = HoldOutSource.of(split, policy)

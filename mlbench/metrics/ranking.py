@@ -108,7 +108,7 @@ class Coverage(MeanMetric):
         true, false = Y == 1, Y == 0
         worst_true = output.min(axis=1, where=true, initial=np.inf, keepdims=True)
         reached, last = (true | false & (output >= worst_true)).sum(axis=1), output == worst_true
-        # The t true labels of the last tie part its false ones into t + 1 runs, of which one comes after them.
+        # The t true labels of the last tie part its false ones into t + 1 runs; one comes after them.
         after = (last & false).sum(axis=1) / ((last & true).sum(axis=1) + 1)
         return _where_mixed(true, false, reached - after - 1)
 

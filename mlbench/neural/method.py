@@ -88,7 +88,6 @@ class NeuralMethod(_Parameters):
         "learning_rate": Range(3e-4, 3e-2, log=True)
     }
     rough = {"refit": False}
-    screening = {"epochs": 5}
     threshold = 0.5  # for a direct call; a run learns one unless a subclass sets its own
 
     def loss(self, logits: Tensor, Y: Tensor) -> Tensor:

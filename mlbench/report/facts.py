@@ -28,7 +28,7 @@ VALIDATION = {
     "oracle": "the test set itself, so these figures are an upper bound, not an estimate of performance",
 }
 SEARCHES = {
-    "racing": " Search: racing (all settings were screened on cheap fits, and only the best judged further).",
+    "racing": " Search: racing (only the promising settings were judged on every fold).",
     "exhaustive": " Search: exhaustive (every setting was judged on every fold).",
 }
 UNITS = {
@@ -82,8 +82,9 @@ def _policy(manifest: Manifest) -> str:
         fixed = [method.label for method in manifest.methods if method.candidates <= 1]
         elsewhere = [method.label for method in manifest.methods if method.defaults == "imported"]
         fixed = [label for label in fixed if label not in elsewhere]
+        most = policy.budget or max(method.candidates for method in manifest.methods)
         return (
-            f"Tuning: {policy.policy} (the best of up to {count(policy.budget, 'setting')} per method, by "
+            f"Tuning: {policy.policy} (the best of up to {count(most, 'setting')} per method, by "
             f"{policy.metric} over {VALIDATION[policy.policy].format(parts=parts)})."
             + (SEARCHES[policy.search] if policy.policy != "oracle" else "")
             + (f" Run with one setting only: {listed(fixed)}." if fixed else "")

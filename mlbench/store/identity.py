@@ -7,7 +7,7 @@ from mlbench.core.hashing import digest
 from mlbench.store.records import ConditionInfo, DatasetInfo, Identity, Manifest, MethodInfo, Record
 
 # Rises whenever scaling, tuning or fitting gives other results. A test with recorded figures enforces that.
-EXPERIMENT_VERSION = 2
+EXPERIMENT_VERSION = 3
 
 
 def whole_numbers(value: Any) -> Any:

@@ -106,11 +106,16 @@ class ReportInfo(BaseModel):
 
 class TuningInfo(BaseModel):
     policy: Policy = "none"
-    budget: int = 20
+    budget: int | None = 20  # None if it follows the size of each space
     metric: str = "average_precision"
     folds: int = 3
     validation_size: float | None = None  # one validation part of this size, in place of folds
     search: Literal["racing", "exhaustive"] = "exhaustive"  # format 1 had no other
+
+    @property
+    def races(self) -> bool:
+        """An oracle is an upper bound only if it sees every setting as it is."""
+        return self.search == "racing" and self.policy != "oracle"
 
 
 class Cell(BaseModel):
@@ -166,14 +171,12 @@ class MetricValue(BaseModel):
     of_nothing: float | None = None  # for Hamming loss: its value if no label were predicted
 
 
-SCREENING = -1  # the `fold` of a search's first, cheap round
-
-
 class Judgement(BaseModel):
     """One candidate on one validation fold. It is stored at once, so that a stopped search can go on."""
 
-    candidate: int
+    point: tuple[int, ...]  # its place in the search space
     fold: int
+    rough: bool = False  # whether it was fitted with the method's `rough` parameters
     value: float | None = None
     blocks: list[float | None] = []  # the criterion on each part of the fold
     error: str = ""
@@ -187,7 +190,8 @@ class Trial(BaseModel):
     params: dict[str, Any]
     value: float | None  # the mean over `folds`
     folds: list[float | None] = []  # the criterion on each validation fold that it was judged on
-    screening: float | None = None  # the same in the first round of a race, which is not comparable
+    rough: bool = False  # whether those fits were rough ones
+    screening: float | None = None  # only under experiment version 2: the criterion on a third of the rows
     error: str = ""
 
 

@@ -19,14 +19,14 @@ from mlbench.core.estimators import (
     seed_params,
     takes_hold_out,
 )
-from mlbench.core.hashing import digest, seed_for
+from mlbench.core.hashing import digest
 from mlbench.core.registry import construct, installed
 from mlbench.core.rule_checks import check_params
-from mlbench.experiment.candidates import draw_candidates
 from mlbench.experiment.cell import MethodSetup
 from mlbench.experiment.early_stopping import DEFAULT_SIZE, gets_true_labels
 from mlbench.experiment.packed import Packed
-from mlbench.params import Range
+from mlbench.experiment.space import plain_space
+from mlbench.params import Continuum, searchable
 from mlbench.store.identity import whole_numbers
 from mlbench.store.published import Published
 from mlbench.store.records import MethodInfo, Sweep, jsonable
@@ -46,8 +46,7 @@ class PlannedMethod(NamedTuple):
 class SearchRules(NamedTuple):
     """What tuning means for every method of a suite."""
 
-    budget: int  # 1 without tuning
-    seed: int
+    budget: int | None  # 1 without tuning; None if it follows the size of each space
     digest: str
     policy: str
 
@@ -58,12 +57,12 @@ def _check_values(estimator: Any) -> None:
         estimator._validate_params()
 
 
-def _range_or_list(values: list[Any]) -> Range | list[Any]:
-    """A range comes as a list of one: `{ low = ..., high = ... }`, or from Python a `Range`."""
-    only = values[0] if len(values) == 1 else None
+def _range_or_list(values: list[Any]) -> Continuum | list[Any]:
+    """A range comes as a list of one: `{ low = ..., high = ... }`, a `Range` or a SciPy distribution."""
+    only = searchable(values[0]) if len(values) == 1 else None
     if isinstance(only, dict) and only.keys() & {"low", "high"}:
         return construct("mlbench.params:Range", only)
-    return only if isinstance(only, Range) else values
+    return only if isinstance(only, Continuum) else values
 
 
 def _in_python(item: MethodItem) -> MethodItem:
@@ -159,24 +158,20 @@ def _planned(
     params = item.params | point
     space = by_parameter(estimator, "search_space") if item.grid is None else item.grid
     grid = {name: values for name, values in space.items() if name not in params}
-    candidates, default = draw_candidates(
-        grid, params_of(estimator), search.budget, seed_for(search.seed, "grid")
-    )
+    axes, budget = plain_space(grid, params_of(estimator), search.budget)
     seeded = seed_params(estimator, params)
     packed, last = Packed.of(estimator, live=item.live is not None), last_step(estimator)
     # What the user has set stays as it is, in rough fits too.
     usual = set(at_defaults(estimator)) - params.keys()
-    rough, screening = (
-        {name: value for name, value in by_parameter(estimator, kind).items() if name in usual}
-        for kind in ("rough", "screening")
-    )
-    contenders = candidates, default, rough, screening
-    setup = MethodSetup(packed, seeded, Packed.of(contenders), *_devices(estimator, params, packed))
-    searched = setup.contenders if packed.code_digest else Packed.of(whole_numbers(contenders))
-    declares = takes_hold_out(estimator) or bool(getattr(last, "side_knowledge", None))
-    variants = (
-        [configured(estimator, each) for each in candidates] if declares and candidates[1:] else [estimator]
-    )
+    rough = {name: value for name, value in by_parameter(estimator, "rough").items() if name in usual}
+    searched = axes, budget, rough
+    setup = MethodSetup(packed, seeded, Packed.of(searched), *_devices(estimator, params, packed))
+    known_as = setup.searched if packed.code_digest else Packed.of(whole_numbers(searched))
+    variants = [estimator]
+    if budget > 1 and (takes_hold_out(estimator) or getattr(last, "side_knowledge", None)):
+        variants += [
+            configured(estimator, {name: value}) for name in grid for value in searchable(grid[name])
+        ]
     hold_out = _hold_out(variants, search.policy) if takes_hold_out(estimator) else ""
     name = base_name("methods", item)
     info = MethodInfo(
@@ -186,8 +181,8 @@ def _planned(
         version=1 if packed.code_digest else estimator.version,
         params_digest=digest(setup.estimator.state_digest, seeded),
         code_digest=setup.estimator.code_digest,
-        tuning_digest=digest(search.digest, searched.digest) if len(candidates) > 1 else hold_out,
-        candidates=len(candidates),
+        tuning_digest=digest(search.digest, known_as.digest) if budget > 1 else hold_out,
+        candidates=budget,
         hold_out=hold_out,
         side_knowledge=_side_knowledge(variants),
         fidelity=getattr(last, "fidelity", "")

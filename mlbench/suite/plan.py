@@ -149,7 +149,6 @@ def make_plan(given: Suite, changes: Changes = Changes(), with_methods: bool = T
     criteria = plan_metrics([tuning.metric], threshold, reader, "[tuning] metric")
     search = SearchRules(
         budget=1 if tuning.policy == "none" else tuning.budget,
-        seed=suite.seed,
         policy=tuning.policy,
         digest=digest(
             tuning.model_dump(exclude={"metric", "budget"}), [criterion.info.key for criterion in criteria]

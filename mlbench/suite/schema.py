@@ -109,7 +109,7 @@ class ProtocolSection(Section):
 
 class TuningSection(Section):
     policy: Annotated[Policy, Word] = "observed"
-    budget: int = Field(20, ge=1, le=100_000)
+    budget: int | None = Field(None, ge=1, le=100_000)
     metric: Any = "average_precision"
     folds: int = Field(3, ge=2)
     validation_size: float | None = Field(None, gt=0, lt=1)

@@ -62,8 +62,6 @@ class CS2PML(StagedMethod):
         "theta": _GRID,
         "eta": (0.001, 0.01, 0.1, 1.0, 10.0),
     }
-    rough = {"tol": 0.03}
-    screening = {"tol": 0.06}
     citation = """@article{tan2022cs2pml,
   author = {Tan and Liang and Wu and Zhang},
   title = {Semi-supervised partial multi-label classification via consistency learning},

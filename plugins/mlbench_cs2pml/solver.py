@@ -146,8 +146,8 @@ def solve(graph: Graph | None, Yp: Array, n: int, w: Weights, tol: float, smooth
     penalties = exact_penalties.astype(np.float32)
     system = System(smoother, graph, penalties, w)
     if vanishes(Yp, w):
-        zeros = (part.astype(float) for part in system.solve(np.zeros((n, q), np.float32)))
-        return Solution(*zeros, [huber(Yp, w.theta)])
+        F, coef, intercept = (part.astype(float) for part in system.solve(np.zeros((n, q), np.float32)))
+        return Solution(F, coef, intercept, [huber(Yp, w.theta)])
     bound, metric = w.theta / (2 * rho), (rho / mu) ** 0.5
 
     # The state stacks the inputs of the two proximal maps, the first scaled so that distances are fair.

@@ -64,7 +64,6 @@ class RGLC(StagedMethod):
         "local_weight": [0.001, 0.01, 0.1],
     }
     rough = {"feature_tol": 0.02, "tol": 0.003}
-    screening = {"feature_tol": 0.06, "tol": 0.02}
     citation = """@article{zhao2022rglc,
   author = {Zhao, T. and Zhang, Y. and Pedrycz, W.},
   title = {Robust Multi-Label Classification with Enhanced Global and Local Label Correlation},

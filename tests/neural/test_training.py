@@ -142,14 +142,14 @@ def test_a_loss_that_is_not_finite_is_named():
         broken().fit(easy_problem().X, easy_problem().Y)
 
 
-def test_a_run_screens_on_few_epochs_and_prints_what_methods_were_told(tmp_path):
+def test_a_run_refits_only_the_leading_networks_and_prints_what_methods_were_told(tmp_path):
     methods = ["mlp", {"name": "role", "params": {"kappa": 1.5}, "grid": {}}, {"name": "ccmn", "grid": {}}]
     suite = {"metrics": ["average_precision"], "tuning": {"budget": 5, "validation_size": 0.3}}
     results = mlbench.run(
         suite, tmp_path, datasets=["synthetic-linear"], methods=methods, first_folds=1, debug=True
     )
     [trials] = [record.trials for record in results.records.values() if record.trials]
-    assert all(trial.screening for trial in trials) and sum(bool(trial.folds) for trial in trials) == 2
+    assert len(trials) == 5 and 0 < sum(not trial.rough for trial in trials) < 5
     assert all(
         record.provenance.libraries["torch"] == torch.__version__ for record in results.records.values()
     )

@@ -16,7 +16,7 @@ from mlbench.core.registry import DISTRIBUTION, installed
 from mlbench.store.identity import EXPERIMENT_VERSION
 
 RECORDED = Path(__file__).with_name("recorded.json")
-GRID = {"n_neighbors": [1, 2, 3, 5, 8, 13, 21, 34, 55]}
+GRID = {"n_neighbors": [1, 2, 3, 5, 8, 13, 21, 34, 55], "p": [1, 2, 3]}
 SUITES = {
     "racing": {"protocol": {"train_size": 0.8}, "tuning": {}},
     "exhaustive": {
@@ -41,7 +41,7 @@ def figures():
             options = {"datasets": [(X, Y)], "methods": methods, "metrics": ["ranking_loss"]}
             results = mlbench.run(suite, out, debug=True, quiet=True, **options)
             [record] = results.records.values()
-        trials = [value for trial in record.trials for value in [trial.screening or 0, *trial.folds]]
+        trials = [value for trial in record.trials for value in trial.folds]
         found[name] = [EXPERIMENT_VERSION, [results.frame["ranking_loss"][0], *trials]]
     truth, scores = np.where(X[:, 1:] > 4, np.nan, Y), X[:, :4].round()
     for plugin in (plugin for plugin in installed().plugins if plugin.distribution == DISTRIBUTION):

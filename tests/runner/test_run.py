@@ -117,7 +117,7 @@ def test_a_class_of_an_unguarded_script_runs_is_cached_and_never_goes_stale(tmp_
 def test_a_dry_run_counts_cells_and_fits_and_writes_nothing(tmp_path):
     suite = write_suite(tmp_path, '"cs2pml", "prior"')
     status, output = cli("run", suite, "--dry-run", "--tuning", "observed", "--budget", 5, cwd=tmp_path)
-    assert status == 0 and "4 cells: 0 stored, 4 to compute (up to 26 fits)" in output
+    assert status == 0 and "4 cells: 0 stored, 4 to compute (about 26 fits)" in output
     assert sorted(path.name for path in tmp_path.iterdir()) == ["mine.py", "suite.toml"]
 
 

@@ -1,4 +1,3 @@
-import itertools
 from dataclasses import replace
 
 import numpy as np
@@ -8,13 +7,15 @@ from hypothesis import strategies as st
 from scipy import integrate, stats
 
 from mlbench import Data, Method, create_metric, load_dataset
-from mlbench.experiment.candidates import draw_candidates
 from mlbench.experiment.grading import Threshold
+from mlbench.experiment.judging import Judge
 from mlbench.experiment.preparation import prepare
 from mlbench.experiment.protocol import DatasetArrays, Protocol
-from mlbench.experiment.tuning import Contenders, Search, expected_gain, most_fits
+from mlbench.experiment.space import Space, plain_space
+from mlbench.experiment.tuning import Search, expected_gain
 from mlbench.experiment.validation import TuningFailed, validation, validation_folds
 from mlbench.params import Range
+from mlbench.staged import StagedMethod
 from mlbench.store.records import TuningInfo
 from tests.runner.support import faulty, run, write_suite
 
@@ -81,31 +82,19 @@ def test_test_labels_and_hidden_truth_change_no_choice_and_no_score(tmp_path, po
             assert np.array_equal(results.arrays(a)[name], results.arrays(b)[name])
 
 
-@given(st.lists(st.integers(1, 5), max_size=4), st.integers(1, 40), st.integers(0, 6))
-def test_candidates_fill_the_budget_in_grid_order_and_hold_the_defaults(sizes, budget, default_value):
-    grid = {f"p{i}": list(range(size)) for i, size in enumerate(sizes)}
-    defaults = dict.fromkeys(grid, default_value)
-    candidates, default = draw_candidates(grid, defaults, budget, seed=0)
-    points = [tuple(candidate.values()) for candidate in candidates]
-    possible = {*itertools.product(*grid.values()), points[default]}
-    assert candidates[default] == defaults
-    assert len(set(points)) == len(points) == min(budget, len(possible)) and set(points) <= possible
-    del points[default]
-    assert points == sorted(points)
-
-
-def judge(Y, candidates):
+def judge(Y, columns):
     rows = DatasetArrays(np.random.default_rng(0).random((30, 2)), Y, Y, 20)
     problem = prepare(rows, (np.arange(20), np.arange(20, 30)), [], Protocol(0), 0)
     tuning, criterion = TuningInfo(policy="observed", search="racing"), create_metric("average_precision")
-    return Search(tuning, criterion, Threshold(), Column(), Contenders(candidates, 0), problem, 0).choose()
+    space = Space(*plain_space({"column": columns}, {"column": columns[0]}, None))
+    return Search(space, {}, Judge(tuning, criterion, Threshold(), Column(), problem, 0)).choose()
 
 
 def test_tuning_fails_loudly_when_no_candidate_can_be_judged():
     with pytest.raises(TuningFailed, match="undefined"):
-        judge(np.ones((30, 2)), [{"column": 0}, {"column": 1}])
+        judge(np.ones((30, 2)), [0, 1])
     with pytest.raises(ValueError, match="no such column"):
-        judge(np.tile([1.0, 0], (30, 1)), [{"column": -1}, {"column": -2}])
+        judge(np.tile([1.0, 0], (30, 1)), [-1, -2])
 
 
 class Blurred(Method):
@@ -116,16 +105,18 @@ class Blurred(Method):
     rough = {"steps": 10}
     fits = []
 
-    def __init__(self, k=0, steps=100, fails_from=10**9):
-        self.k, self.steps, self.fails_from = k, steps, fails_from
+    def __init__(self, k=0, steps=100, in_full=""):
+        self.k, self.steps, self.in_full = k, steps, in_full
 
     def fit(self, X, Y):
         Blurred.fits.append((self.k, self.steps, len(X)))
-        if self.k == 7 and len(X) >= self.fails_from:
-            raise ValueError("too many rows")
+        if (self.k, self.steps, self.in_full) == (7, 100, "fails"):
+            raise ValueError("too many steps")
         return self
 
     def decision_function(self, X):
+        if (self.k, self.steps, self.in_full) == (7, 100, "collapses"):
+            return X[:, 4:]
         return X[:, :4] + (0.8 + abs(self.k - 7) / 2) * X[:, 4:] * 2
 
 
@@ -144,26 +135,29 @@ def tuned(folder, n, method=None, **tuning):
 
 
 @pytest.mark.parametrize("n", [200, 2000])
-def test_a_race_finds_what_the_exhaustive_search_finds_for_under_half_the_work(tmp_path, n):
+def test_a_race_finds_what_the_exhaustive_search_finds_for_much_less_work(tmp_path, n):
     results, exhaustive = tuned(tmp_path / "a", n, search="exhaustive")
     assert len(Blurred.fits) == 61 and {steps for _, steps, _ in Blurred.fits} == {100}
     assert all(len(trial.folds) == 3 for trial in exhaustive.trials) and "exhaustive" in results.summary()
     rows = sum(size for *_, size in Blurred.fits)
     results, raced = tuned(tmp_path / "b", n)
     assert raced.chosen == exhaustive.chosen == {"k": 7} and "racing" in results.summary()
-    assert len(Blurred.fits) <= 1 + most_fits(results.manifest.tuning, 20)
-    assert sum(size for *_, size in Blurred.fits) < rows / 2
-    assert Blurred.fits[-1] == (7, 100, 0.9 * n) and {steps for _, steps, _ in Blurred.fits[:-1]} == {10}
+    assert sum(size for *_, size in Blurred.fits) < 0.6 * rows
+    assert Blurred.fits[-1] == (7, 100, 0.9 * n)
+    assert {k for k, steps, _ in Blurred.fits[:-1] if steps == 100} == {7}
+    assert [trial.params["k"] for trial in raced.trials if not trial.rough] == [7]
+
+
+@pytest.mark.parametrize("fault", ["collapses", "fails"])
+def test_a_setting_that_is_good_only_in_rough_fits_is_not_delivered(tmp_path, fault):
+    _, record = tuned(tmp_path, 2000, Blurred(in_full=fault))
+    assert record.chosen["k"] in (6, 8) and not record.trials[record.chosen["k"]].rough
+    assert ("too many steps" in record.trials[7].error) == (fault == "fails")
 
 
 def test_a_parameter_that_the_user_set_is_not_made_rough(tmp_path):
     tuned(tmp_path, 200, Blurred(steps=50))
     assert {steps for _, steps, _ in Blurred.fits} == {50}
-
-
-def test_a_leader_that_fails_later_gives_way(tmp_path):
-    _, record = tuned(tmp_path, 2000, Blurred(fails_from=1000))
-    assert record.chosen["k"] in (6, 8) and "too many rows" in record.trials[7].error
 
 
 def test_the_defaults_win_a_tie(tmp_path):
@@ -187,13 +181,13 @@ def test_validation_never_parts_a_group(seed, size):
         assert len(fold) and not set(groups[fold]) & set(np.delete(groups[:35], fold))
 
 
-@pytest.mark.parametrize(("share", "labelled", "unlabeled"), [(None, 60, 165), (1, 60, 90), (1 / 3, 20, 30)])
-def test_a_race_keeps_the_final_fits_unlabeled_rows_per_labelled_one(share, labelled, unlabeled):
+@pytest.mark.parametrize(("in_proportion", "labelled", "unlabeled"), [(False, 60, 165), (True, 60, 90)])
+def test_a_race_keeps_the_final_fits_unlabeled_rows_per_labelled_one(in_proportion, labelled, unlabeled):
     X, Y = np.arange(225.0)[:, None], np.ones((225, 2))
     protocol = Protocol(0, transductive=True, scaling="none")
     split = prepare(DatasetArrays(X, Y, Y, 90), (np.arange(90), np.arange(90, 225)), [], protocol, 0)
     fold = validation_folds(split, TuningInfo(), 0)[0]
-    data = validation(split, "observed", fold, share)
+    data = validation(split, "observed", fold, in_proportion)
     hidden = np.isnan(data.Y[:, 0])
     assert ((~hidden).sum(), hidden.sum()) == (labelled, unlabeled)
     assert hidden[data.judged_in_X].all() and np.array_equal(data.X[data.judged_in_X, 0], fold)
@@ -208,13 +202,83 @@ def test_candidates_predict_only_for_a_criterion_that_takes_predictions(tmp_path
     assert len(asked) == 1 + len(Blurred.fits) and record.chosen["k"] in (6, 7, 8)
 
 
-@given(st.integers(0, 99), st.booleans())
-def test_a_range_is_searched_evenly_and_within_its_ends(seed, log):
-    space = {"a": Range(0.001, 10.0, log=log), "b": Range(1, 3)}
-    candidates, default = draw_candidates(space, {"a": 20.0, "b": 2}, 20, seed)
-    assert candidates.pop(default) == {"a": 20.0, "b": 2} and len(candidates) == 19
-    assert all(0.001 <= each["a"] <= 10 and each["b"] in (1, 2, 3) for each in candidates)
-    assert (np.median([each["a"] for each in candidates]) < 1.5) == log
+class Bowl(Method):
+    """Its scores blur with the distance of its five parameters from (1, 5, 2, 4, 1)."""
+
+    threshold = 0.5
+    search_space = dict.fromkeys("abcde", range(7))
+
+    def __init__(self, a=3, b=3, c=3, d=3, e=3):
+        self.a, self.b, self.c, self.d, self.e = a, b, c, d, e
+
+    def distance(self):
+        return np.linalg.norm(np.subtract([self.a, self.b, self.c, self.d, self.e], [1, 5, 2, 4, 1]))
+
+    def fit(self, X, Y):
+        return self
+
+    def decision_function(self, X):
+        return X[:, :4] + (1.5 + self.distance()) * X[:, 4:]
+
+
+def test_the_search_closes_in_on_the_best_and_draws_anew_in_each_cell(tmp_path):
+    rng = np.random.default_rng(0)
+    Y = rng.integers(0, 2, (900, 4))
+    suite = {"protocol": {"repeats": 5, "train_size": 0.9, "scaling": "none"}, "tuning": {}}
+    data = np.hstack([Y, rng.random((900, 4))]), Y
+    records = run(suite, tmp_path, datasets=[data], methods=[Bowl()], metrics=["ndcg"]).records.values()
+    assert len({str(record.trials[1].params) for record in records}) == 5
+    # 51 of the 16,807 settings lie this near, so 43 random ones would miss them in seven cells of eight.
+    assert np.median([Bowl(**record.chosen).distance() for record in records]) < 1.5
+
+
+def test_the_order_of_a_grid_changes_nothing(tmp_path):
+    grids = (
+        {"a": [0, 1, 2, 4, 6], "b": [0, 2, 3, 5], "c": [1, 2, 5]},
+        {"c": [5, 1, 2], "b": [3, 5, 0, 2], "a": [6, 4, 2, 1, 0]},
+    )
+    first, second = (
+        tuned(tmp_path / str(i), 400, {"object": Bowl(), "grid": grid})[1] for i, grid in enumerate(grids)
+    )
+    assert first.trials == second.trials and first.chosen == second.chosen and len(first.trials) == 20
+
+
+def test_a_search_goes_on_from_any_part_of_its_judgements_to_the_same_end():
+    rng = np.random.default_rng(0)
+    Y = rng.integers(0, 2, (400, 4)).astype(float)
+    rows = DatasetArrays(np.hstack([Y, rng.random((400, 4))]), Y, Y, 300)
+    split = prepare(rows, (np.arange(300), np.arange(300, 400)), [], Protocol(0, scaling="none"), 0)
+    rules = TuningInfo(policy="observed", search="racing"), create_metric("average_precision"), Threshold()
+
+    def search(known):
+        made, space = [], Space(*plain_space({"k": Range(0.0, 20.0)}, {"k": 0}, 15))
+        each = Search(space, Blurred.rough, Judge(*rules, Blurred(), split, 0, known, made.append))
+        return (each.choose(), each.trials()), made
+
+    whole, judgements = search([])
+    for stop in range(0, len(judgements) + 1, 3):
+        assert search(judgements[:stop]) == (whole, judgements[stop:])
+
+
+def test_stages_are_shared_from_one_round_to_the_next():
+    computed = []
+
+    class Staged(StagedMethod, Bowl):
+        def fit_stages(self, X, Y, stages):
+            stages.once("costly", lambda: computed.append(len(X)))
+
+    rows = DatasetArrays(
+        np.random.default_rng(0).random((90, 8)), *[np.tile([1.0, 0, 0, 1], (90, 1))] * 2, 60
+    )
+    split = prepare(rows, (np.arange(60), np.arange(60, 90)), [], Protocol(0), 0)
+    judge = Judge(TuningInfo(policy="observed"), create_metric("ndcg"), Threshold(), Staged(), split, 0)
+    Search(Space(*plain_space(Bowl.search_space, Bowl().get_params(), None)), {}, judge).choose()
+    assert computed == [40] * 3
+
+
+def test_a_grid_from_python_takes_a_scipy_distribution(tmp_path):
+    _, record = tuned(tmp_path, 400, {"object": Bowl(), "grid": {"a": stats.loguniform(0.1, 10)}})
+    assert len(record.trials) == 8 and all(0.1 <= trial.params["a"] <= 10 for trial in record.trials)
 
 
 def test_a_suite_writes_a_range_as_a_table(tmp_path):

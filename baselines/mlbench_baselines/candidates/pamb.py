@@ -71,7 +71,7 @@ class PAMB(StagedMethod):
 
     abilities = Abilities(sparse=True)
     rules = {"gamma": POSITIVE, "C": POSITIVE, "neutral": optional(whole(0))}
-    search_space = {"gamma": [0.01, 0.1, 1.0]}
+    search_space = {"gamma": [0.01, 0.1, 1.0], "C": [1.0, 10.0]}
     fidelity = Fidelity.CODE
     defaults = "ours"
     threshold = 0.9

@@ -86,7 +86,7 @@ class _Particle(Method):
         "C": POSITIVE,
         "intended": FLAG,
     }
-    search_space = {"k": [10], "thr": [0.9]}
+    search_space = {"k": [5, 10, 20], "thr": [0.1, 0.5, 0.9], "C": [0.1, 1.0, 10.0]}
     fidelity = Fidelity.CODE
     defaults = "authors"
     version = 2

@@ -84,7 +84,7 @@ class PMLFP(_ConfidenceRanking):
     """
 
     rules = {"C1": POSITIVE, "C3": NON_NEGATIVE}
-    search_space = {"C3": [1.0, 10.0, 100.0]}
+    search_space = {"C3": [0.1, 1.0, 10.0, 100.0]}
 
     def __init__(self, C1: float = 1.0, C3: float = 1.0):
         self.C1 = C1
@@ -101,7 +101,7 @@ class PMLLC(_ConfidenceRanking):
     """
 
     rules = {"C1": POSITIVE, "C2": NON_NEGATIVE}
-    search_space = {"C2": [float(value) for value in range(1, 11)]}
+    search_space = {"C2": [0.1, 1.0, 10.0]}
 
     def __init__(self, C1: float = 1.0, C2: float = 1.0):
         self.C1 = C1

@@ -36,7 +36,6 @@ class PMLLRS(StagedMethod):
     }
     search_space = {"eta": [0.01, 0.1, 1.0, 10.0], "gamma": [0.01, 0.1, 1.0], "beta": [0.01, 0.1, 1.0]}
     rough = {"mu": 0.001, "tol": 0.003}
-    screening = {"mu": 0.01, "growth": 1.2, "tol": 0.03}
     citation = """@inproceedings{sun2019pmllrs,
   author = {Sun, Lijuan and Feng, Songhe and Wang, Tao and Lang, Congyan and Jin, Yi},
   title = {Partial multi-label learning by low-rank and sparse decomposition},

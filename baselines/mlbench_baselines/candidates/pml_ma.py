@@ -51,7 +51,6 @@ class PMLMA(StagedMethod):
     rules = {**dict.fromkeys(["lam", "alpha", "beta"], NON_NEGATIVE), "gamma": POSITIVE, "max_iter": COUNT}
     search_space = {"gamma": [0.01, 0.1, 1.0, 10.0, 100.0], "lam": [1.0, 10.0]}
     rough = {"max_iter": 20}
-    screening = {"max_iter": 8}
     fidelity = Fidelity.CODE
     defaults = "authors"
     threshold = AT_LEAST_HALF

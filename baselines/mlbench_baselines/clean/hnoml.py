@@ -37,7 +37,6 @@ class HNOML(StagedMethod):
     }
     search_space = {"gamma": [0.1, 0.3, 1.0, 3.0], "beta": [1.0, 10.0], "alpha": [0.01, 0.1]}
     rough = {"tol": 0.005}
-    screening = {"tol": 0.03}
     citation = """@article{zhang2020hnoml,
   author = {Zhang, C. and Yu, Z. and Fu, H. and Zhu, P. and Chen, L. and Hu, Q.},
   title = {Hybrid Noise-Oriented Multilabel Learning},

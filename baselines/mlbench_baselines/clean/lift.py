@@ -41,6 +41,7 @@ class LIFT(Method):
   pages = {107--120},
   year = {2015}
 }"""
+    search_space = {"ratio": [0.05, 0.1, 0.2]}
     fidelity = Fidelity.CODE
     defaults = "authors"
     threshold = AT_LEAST_HALF

@@ -32,7 +32,6 @@ class LLSF(StagedMethod):
         "tol": NON_NEGATIVE,
     }
     search_space = {"gamma": [0.1, 1.0, 10.0], "alpha": _POWERS, "beta": _POWERS}
-    screening = {"max_iter": 40}
     citation = """@inproceedings{huang2015llsf,
   author = {Huang, J. and Li, G.-R. and Huang, Q.-M. and Wu, X.-D.},
   title = {Learning label specific features for multi-label classification},

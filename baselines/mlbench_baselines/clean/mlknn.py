@@ -18,7 +18,7 @@ class MLkNN(StagedMethod):
 
     abilities = Abilities(sparse=True)
     rules = {"k": COUNT, "smooth": NON_NEGATIVE}
-    search_space = {"k": [8, 9, 10, 11, 12]}
+    search_space = {"k": [5, 8, 10, 12, 16, 24, 32]}
     citation = """@article{zhang2007mlknn,
   author = {Zhang, Min-Ling and Zhou, Zhi-Hua},
   title = {{ML-KNN}: a lazy learning approach to multi-label learning},

@@ -30,7 +30,6 @@ class MLTSVM(StagedMethod):
     rules = {"c": POSITIVE, "lam": POSITIVE, "tol": POSITIVE, "steps": optional(COUNT)}
     search_space = {"lam": _POWERS, "c": _POWERS}
     rough = {"steps": 20}
-    screening = {"steps": 12}
     citation = """@article{chen2016mltsvm,
   author = {Chen, Wei-Jie and Shao, Yuan-Hai and Li, Chun-Na and Deng, Nai-Yang},
   title = {{MLTSVM}: a novel twin support vector machine to multi-label learning},

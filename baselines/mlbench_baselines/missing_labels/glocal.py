@@ -42,7 +42,6 @@ class GLOCAL(StagedMethod):
     }
     search_space = {"n_latent_labels": [20, "all"], "alpha": [0.3, 1.0, 3.0, 10.0]}
     rough = {"tol": 0.02}
-    screening = {"tol": 0.1}
     citation = """@article{zhu2018glocal,
   author = {Zhu, Y. and Kwok, J. T. and Zhou, Z.-H.},
   title = {Multi-Label Learning with Global and Local Label Correlation},

@@ -149,7 +149,6 @@ class MSWL(StagedMethod):
         "gamma": [10.0**power for power in range(-5, 6)],
     }
     rough = {"solver_tol": 0.2, "max_rounds": 10}
-    screening = {"max_rounds": 5}
     fidelity = Fidelity.CODE
     defaults = "authors"
     citation = """@article{zhang2022mswl,

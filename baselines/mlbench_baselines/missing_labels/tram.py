@@ -99,7 +99,7 @@ class TRAM(Method):
 
     abilities = Abilities(unlabeled_rows=True, sparse=True, new_rows=False)
     rules = {"k": COUNT}
-    search_space = {"k": [10]}
+    search_space = {"k": [5, 10, 20, 40]}
     fidelity = Fidelity.CODE
     defaults = "authors"
     threshold = 0.0  # for `decide` alone: `transduction_` takes each row's propagated number of labels

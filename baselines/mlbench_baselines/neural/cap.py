@@ -34,7 +34,6 @@ class CAP(ASL):
     )
     rules = {"warmup_epochs": whole(0), "eta1": SHARE, "eta0": SHARE}
     search_space = {**ASL.search_space, "eta1": [0.8, 1.0]}
-    screening = {"epochs": 10, "warmup_epochs": 3}
     replayable = True
     version = 2
     citation = """@inproceedings{xie2023cap,

@@ -36,7 +36,6 @@ class CDCR(NeuralMethod):
 
     rules = {"warmup_epochs": COUNT, "cycle_epochs": COUNT, "alpha": SHARE, "variant": one_of("cdcr", "diff")}
     search_space = {**NeuralMethod.search_space, "alpha": Range(0.1, 0.8)}
-    screening = {"epochs": 14, "warmup_epochs": 4, "cycle_epochs": 20}
     fidelity = Fidelity.ADAPTATION
     defaults = "ours"
     threshold = 0.5

@@ -41,7 +41,6 @@ class EM(PositivesMethod):
         "alpha": Range(0.01, 1.0, log=True),
         "beta": Range(0.02, 0.9, log=True),
     }
-    screening = {"epochs": 4, "warmup_epochs": 2}
     replayable = True
     citation = """@inproceedings{zhou2022acknowledging,
   author = {Zhou, Donghao and others},

@@ -14,7 +14,6 @@ class GR(PositivesMethod):
     epochs: int = 8
     averaging: bool = False  # it would lag too far behind in so few epochs
 
-    screening = {"epochs": 3}
     threshold = 0.5
     replayable = True
     citation = """@inproceedings{chen2024boosting,

@@ -25,7 +25,6 @@ class LargeLoss(PositivesMethod):
     abilities = Abilities(missing_features=True, sparse=True)  # it assumes itself that unknown means 0
     rules = {"variant": one_of("r", "ct", "cp"), "delta": SHARE}
     search_space = {**PositivesMethod.search_space, "delta": [0.001, 0.002, 0.003, 0.004, 0.005]}
-    screening = {"epochs": 4}
     threshold = 0.5
     replayable = True
     citation = """@inproceedings{kim2022large,

@@ -100,7 +100,6 @@ class PLAIN(NeuralMethod):
         "beta": [0.001, 0.01, 0.1],
         "eta": [0.1, 1.0, 10.0],
     }
-    screening = {}  # the search is over the epochs
     fidelity = Fidelity.CODE
     defaults = "authors"
     threshold = 0.7

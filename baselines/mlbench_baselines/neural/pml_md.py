@@ -69,7 +69,6 @@ class PMLMD(NeuralMethod):
         "trusted": FLAG,
     }
     search_space = {"learning_rate": [0.001, 0.01, 0.1]}
-    screening = {"epochs": 100}
     fidelity = Fidelity.CODE
     defaults = "authors"
     threshold = 0.8
