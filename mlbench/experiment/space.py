@@ -15,9 +15,9 @@ from mlbench.params import Continuum, searchable
 Point = tuple[int, ...]  # for each parameter, in alphabetical order, the index of its value
 
 LEVELS = 200  # the values that stand for a range
-RANGE_SIZE = 8  # in the size of a space, a range counts as a list of this many values
-WHOLE = 20  # a space of up to this size gets as many settings
-PER_DOUBLING = 3  # a larger one gets this many for each doubling of its size, if that is more
+RANGE_SIZE = 6  # in the size of a space, a range counts as a list of this many values
+SMALL, FOR_SMALL = 20, 10  # a race tries up to 10 settings in a space of up to 20,
+PER_DOUBLING = 3  # and this many more for each doubling of that size
 SPREAD = 0.5  # the share of the settings that are spread over the space before any is judged
 STEP = 0.2  # the standard deviation of a step, as a share of each axis
 MOVING = 2  # a step changes about this many parameters
@@ -59,7 +59,7 @@ def _axis(given: Any, default: Any) -> Axis:
 
 
 def plain_space(
-    grid: Mapping[str, Any], defaults: Mapping[str, Any], budget: int | None
+    grid: Mapping[str, Any], defaults: Mapping[str, Any], budget: int | None, races: bool = True
 ) -> tuple[dict[str, Sequence[Any]], int]:
     """The arguments of a `Space`. Without a budget, the number of settings follows the size of the space."""
     grid = {name: searchable(values) for name, values in grid.items()}
@@ -71,7 +71,8 @@ def plain_space(
             else len(axes[name].values)
             for name, values in grid.items()
         )
-        budget = min(size, max(WHOLE, math.ceil(PER_DOUBLING * math.log2(size))))
+        effort = FOR_SMALL + math.ceil(PER_DOUBLING * math.log2(max(size / SMALL, 1)))
+        budget = min(size, effort if races else max(effort, SMALL))
     return {name: tuple(axis) for name, axis in axes.items()}, min(budget, _count(axes.values()))
 
 

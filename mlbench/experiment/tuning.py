@@ -14,7 +14,7 @@ from mlbench.experiment.space import Point, Space
 from mlbench.experiment.validation import TuningFailed
 from mlbench.store.records import Judgement, Trial, TuningInfo, jsonable
 
-WORTH_A_FOLD = 0.0005  # the expected gain, relative to the criterion, for which a setting stays in the race
+WORTH_A_FOLD = 0.001  # the expected gain, relative to the criterion, for which a setting stays in the race
 GOING_ON = 0.25  # about this share of a race's settings is judged on the later folds
 
 

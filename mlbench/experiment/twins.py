@@ -23,7 +23,7 @@ def twins_of(Y: Array) -> Twins:
 def tied(scores: Array, twins: Twins) -> Array:
     """The scores, with those of twins made equal if they differ by no more than rounding in every row.
 
-    Ties count against a method, so the last bits would otherwise decide its grade. Other labels are left
+    The last bits would otherwise decide their order, and so a method's grade. Other labels are left
     alone, however close they are: some methods rank labels by scores of 1e-15.
     """
     if not twins:

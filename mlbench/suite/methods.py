@@ -49,6 +49,7 @@ class SearchRules(NamedTuple):
     budget: int | None  # 1 without tuning; None if it follows the size of each space
     digest: str
     policy: str
+    races: bool
 
 
 def _check_values(estimator: Any) -> None:
@@ -158,7 +159,7 @@ def _planned(
     params = item.params | point
     space = by_parameter(estimator, "search_space") if item.grid is None else item.grid
     grid = {name: values for name, values in space.items() if name not in params}
-    axes, budget = plain_space(grid, params_of(estimator), search.budget)
+    axes, budget = plain_space(grid, params_of(estimator), search.budget, search.races)
     seeded = seed_params(estimator, params)
     packed, last = Packed.of(estimator, live=item.live is not None), last_step(estimator)
     # What the user has set stays as it is, in rough fits too.

@@ -150,6 +150,7 @@ def make_plan(given: Suite, changes: Changes = Changes(), with_methods: bool = T
     search = SearchRules(
         budget=1 if tuning.policy == "none" else tuning.budget,
         policy=tuning.policy,
+        races=TuningInfo(policy=tuning.policy, search=tuning.search).races,
         digest=digest(
             tuning.model_dump(exclude={"metric", "budget"}), [criterion.info.key for criterion in criteria]
         ),

@@ -6,6 +6,7 @@ import pytest
 from tests.neural.support import assert_close, tensor, torch  # isort: split
 
 from mlbench import create_method
+from mlbench.neural import Training
 from mlbench_baselines.neural import cap, ccmn, em, mlp, role
 from mlbench_baselines.neural._positives import with_unknowns
 from tests.support import reference
@@ -112,3 +113,19 @@ def test_a_known_negative_gets_the_cross_entropy_beside_unknown_labels():
     assert_close(
         create_method("hill").batch_loss(torch.zeros(1, 3), ROWS[:1], Y, 1), 0.701869 + np.log(2) + 0.25
     )
+
+
+def test_cap_gives_its_warm_up_a_whole_cycle_of_learning_rates(monkeypatch):
+    rates, one_pass = [], Training.one_pass
+
+    def noted(training, optimizer, *arguments):
+        one_pass(training, optimizer, *arguments)
+        rates.append(optimizer.param_groups[0]["lr"] / 0.003)
+
+    monkeypatch.setattr(Training, "one_pass", noted)
+    X = np.random.default_rng(0).random((64, 3))
+    Y = np.where(np.arange(64)[:, None] < 32, X > 0.5, np.nan)
+    create_method("cap", batch_size=8, hold_out_size=0, width=4).fit(X, Y)
+    warm_up, rest = rates[:12], rates[12:]
+    assert max(warm_up) > 0.95 and warm_up[-1] < 0.01
+    assert np.argmax(rest) in (6, 7) and 0.25 < rest[-1] < 0.35  # epoch 28 of 40: (1 + cos(20 pi / 32)) / 2

@@ -39,12 +39,13 @@ def test_the_order_of_values_and_names_changes_no_proposal(values, names, seed):
     ("grid", "settings"),
     [
         ({}, 1),
-        ({"a": range(4), "b": range(5)}, 20),
-        ({"a": range(50)}, 20),
-        ({"a": Range(0.0, 5.0)}, 8),
+        ({"a": range(4), "b": range(5)}, 10),
+        ({"a": range(9)}, 9),
+        ({"a": range(40)}, 13),
+        ({"a": Range(0.0, 5.0)}, 6),
         ({"a": Range(0, 2)}, 3),
-        (dict.fromkeys("abcde", range(4)), 30),  # ten doublings
-        (dict.fromkeys("abcde", Range(0.0, 1.0)), 45),
+        (dict.fromkeys("abc", range(4)) | {"d": range(20)}, 28),  # six doublings
+        (dict.fromkeys("abcde", Range(0.0, 1.0)), 36),
     ],
 )
 def test_without_a_budget_the_effort_follows_the_size_of_the_space(grid, settings):

@@ -140,7 +140,7 @@ def test_a_race_finds_what_the_exhaustive_search_finds_for_much_less_work(tmp_pa
     assert len(Blurred.fits) == 61 and {steps for _, steps, _ in Blurred.fits} == {100}
     assert all(len(trial.folds) == 3 for trial in exhaustive.trials) and "exhaustive" in results.summary()
     rows = sum(size for *_, size in Blurred.fits)
-    results, raced = tuned(tmp_path / "b", n)
+    results, raced = tuned(tmp_path / "b", n, budget=20)
     assert raced.chosen == exhaustive.chosen == {"k": 7} and "racing" in results.summary()
     assert sum(size for *_, size in Blurred.fits) < 0.6 * rows
     assert Blurred.fits[-1] == (7, 100, 0.9 * n)
@@ -150,7 +150,7 @@ def test_a_race_finds_what_the_exhaustive_search_finds_for_much_less_work(tmp_pa
 
 @pytest.mark.parametrize("fault", ["collapses", "fails"])
 def test_a_setting_that_is_good_only_in_rough_fits_is_not_delivered(tmp_path, fault):
-    _, record = tuned(tmp_path, 2000, Blurred(in_full=fault))
+    _, record = tuned(tmp_path, 2000, Blurred(in_full=fault), budget=20)
     assert record.chosen["k"] in (6, 8) and not record.trials[record.chosen["k"]].rough
     assert ("too many steps" in record.trials[7].error) == (fault == "fails")
 
@@ -228,7 +228,7 @@ def test_the_search_closes_in_on_the_best_and_draws_anew_in_each_cell(tmp_path):
     data = np.hstack([Y, rng.random((900, 4))]), Y
     records = run(suite, tmp_path, datasets=[data], methods=[Bowl()], metrics=["ndcg"]).records.values()
     assert len({str(record.trials[1].params) for record in records}) == 5
-    # 51 of the 16,807 settings lie this near, so 43 random ones would miss them in seven cells of eight.
+    # 51 of the 16,807 settings lie this near, so 40 random ones would miss them in eight cells of nine.
     assert np.median([Bowl(**record.chosen).distance() for record in records]) < 1.5
 
 
@@ -240,7 +240,7 @@ def test_the_order_of_a_grid_changes_nothing(tmp_path):
     first, second = (
         tuned(tmp_path / str(i), 400, {"object": Bowl(), "grid": grid})[1] for i, grid in enumerate(grids)
     )
-    assert first.trials == second.trials and first.chosen == second.chosen and len(first.trials) == 20
+    assert first.trials == second.trials and first.chosen == second.chosen and len(first.trials) == 17
 
 
 def test_a_search_goes_on_from_any_part_of_its_judgements_to_the_same_end():
@@ -278,7 +278,7 @@ def test_stages_are_shared_from_one_round_to_the_next():
 
 def test_a_grid_from_python_takes_a_scipy_distribution(tmp_path):
     _, record = tuned(tmp_path, 400, {"object": Bowl(), "grid": {"a": stats.loguniform(0.1, 10)}})
-    assert len(record.trials) == 8 and all(0.1 <= trial.params["a"] <= 10 for trial in record.trials)
+    assert len(record.trials) == 6 and all(0.1 <= trial.params["a"] <= 10 for trial in record.trials)
 
 
 def test_a_suite_writes_a_range_as_a_table(tmp_path):
