@@ -36,6 +36,7 @@ class CDCR(NeuralMethod):
 
     rules = {"warmup_epochs": COUNT, "cycle_epochs": COUNT, "alpha": SHARE, "variant": one_of("cdcr", "diff")}
     search_space = {**NeuralMethod.search_space, "alpha": Range(0.1, 0.8)}
+    rough = {}  # it has no refit to skip
     fidelity = Fidelity.ADAPTATION
     defaults = "ours"
     threshold = 0.5

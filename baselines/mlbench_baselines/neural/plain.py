@@ -100,7 +100,7 @@ class PLAIN(NeuralMethod):
         "beta": [0.001, 0.01, 0.1],
         "eta": [0.1, 1.0, 10.0],
     }
-    rough = {}  # it holds out no rows, so there is no refit to skip
+    rough = {}  # it has no refit to skip
     fidelity = Fidelity.CODE
     defaults = "authors"
     threshold = 0.7

@@ -69,6 +69,7 @@ class PMLMD(NeuralMethod):
         "trusted": FLAG,
     }
     search_space = {"learning_rate": [0.001, 0.01, 0.1]}
+    rough = {}  # it has no refit to skip
     fidelity = Fidelity.CODE
     defaults = "authors"
     threshold = 0.8
