@@ -4,7 +4,7 @@ Each of eight datasets has one fixed split: 40% of the rows train, with as many 
 Average precision on the other rows is averaged over the datasets, and CPU seconds are summed. The seed
 moves only the validation folds and the search.
 
-- exhaustive: scikit-learn's `RandomizedSearchCV` with 200 settings of the same space and three folds.
+- exhaustive: 200 random settings of the same space, each fitted in full on three folds.
 - Optuna: its default sampler around `cross_val_score`, from the defaults, with as many settings as mlbench.
 - worst loss: the most by which a dataset, under any seed, ends below the method's defaults.
 """
@@ -18,7 +18,7 @@ import numpy as np
 import optuna
 from sklearn.base import clone
 from sklearn.metrics import pairwise_distances
-from sklearn.model_selection import KFold, RandomizedSearchCV, cross_val_score
+from sklearn.model_selection import KFold, ParameterSampler, cross_val_score
 
 import mlbench
 from benchmarks import data
@@ -87,8 +87,13 @@ def by_library(search, method):
 
 
 def exhaustive(method, X, Y):
-    search = RandomizedSearchCV(method, dict(method.search_space), n_iter=200, cv=FOLDS, refit=False)
-    return search.set_params(random_state=0).fit(X, Y).best_params_
+    drawn = ParameterSampler(dict(method.search_space), 200, random_state=0)
+    settings = sorted(drawn, key=lambda each: [str(each[name]) for name in method.search_space])
+    values = [
+        [model.score(X[test], Y[test]) for model in method.fit_candidates(X[train], Y[train], settings)]
+        for train, test in FOLDS.split(X)
+    ]
+    return settings[np.mean(values, axis=0).argmax()]
 
 
 def by_optuna(method, X, Y):

@@ -11,6 +11,7 @@ from mlbench.experiment.grading import Threshold
 from mlbench.report import facts
 from mlbench.report.standing import place, position
 from mlbench.report.wording import listed, omissions, rough
+from mlbench.store.identity import EXPERIMENT_VERSION
 from mlbench.suite.items import Reader
 from mlbench.suite.metrics import plan_metrics
 from mlbench.suite.mistakes import Mistakes
@@ -36,6 +37,7 @@ class Shipped:
         self.suite, self.results = suite, mlbench.rank(track=suite)
         self.manifest, records = self.results.manifest, self.results.records
         self.splits = len({(cell.repeat, cell.fold) for cell in self.manifest.cells})
+        self.outdated = self.manifest.experiment_version < EXPERIMENT_VERSION
         self.hours = sum(map(seconds_of, records.values())) / 3600
         self.by_metric = {m.label: self.results.statistics(m.label, pool=True) for m in self.manifest.metrics}
         self.ap = self.by_metric[AP]
@@ -73,7 +75,8 @@ class Shipped:
         return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
     def remarks(self):
-        return " ".join([f"There are {facts.progress(self.results)}", *omissions(self.ap), *rough(self.ap)])
+        said = [f"There are {facts.progress(self.results)}", *omissions(self.ap), *rough(self.ap)]
+        return " ".join(["**These figures are [outdated](#what-is-shipped).**"] * self.outdated + said)
 
     def mean(self, method, metric=AP, dataset=None):
         return mean_of(self.by_metric[metric], method, dataset)
@@ -136,7 +139,7 @@ def page():
         "below": lambda values, limit: [key for key, value in values.items() if value < limit],
     }
     template = environment.from_string((HERE / "results.md.in").read_text("utf-8"))
-    return template.render(Shipped=Shipped, mean_of=mean_of)
+    return template.render(Shipped=Shipped, mean_of=mean_of, position=position)
 
 
 if __name__ == "__main__":

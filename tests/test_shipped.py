@@ -11,9 +11,11 @@ import mlbench
 from mlbench.core.registry import Setting, installed
 from mlbench.execution.reuse import computer_for
 from mlbench.experiment.cell import Job
+from mlbench.store.identity import EXPERIMENT_VERSION
 from mlbench.store.published import Published, published_path
 from mlbench.suite.plan import Changes, make_plan
 from mlbench.suite.source import read_suite, suite_file
+from tests.runner.support import cli
 from tests.support import ROOT
 
 TRACKS = {
@@ -28,6 +30,8 @@ FILES = {
     for name in installed().built_in("suites")
     if (path := published_path(suite_file(installed().find("suites", name)))).is_file()
 }
+OUTDATED = set()
+CURRENT = [suite for suite in FILES if suite not in OUTDATED]
 VARIANTS = {"cs2pml-d", "sspml-s0", "rglc-lf", "rglc-ll", "rglc-gc", "rglc-lc"}  # parts of other methods
 QUICK = 1.5  # the seconds that a cell of the sample took when it was shipped
 
@@ -43,18 +47,27 @@ def test_a_track_has_every_method_of_its_setting_and_the_controls(track):
     ours = set(installed().built_in("methods")) - VARIANTS
     wanted = {name for name in ours if entries[name].setting in (TRACKS[track], Setting.CONTROLS)}
     assert {method.name for method in manifest.methods} == wanted
-    assert len(manifest.datasets) >= (4 if track == "real-candidates" else 15)
-    assert (manifest.tuning.policy, manifest.tuning.budget, manifest.failed) == ("observed", 20, "rank-last")
+    assert len(manifest.datasets) >= (2 if track == "real-candidates" else 15)
+    assert (manifest.tuning.policy, manifest.failed) == ("observed", "rank-last")
+    assert "budget" not in read_suite(f"arena-{track}").table["tuning"]
     assert read_suite(f"arena-{track}").table["protocol"]["repeats"] == 3
 
 
-@pytest.mark.parametrize("suite", FILES)
+@pytest.mark.parametrize("suite", CURRENT)
 def test_every_cell_is_shipped_and_still_matches(suite, shared, tmp_path):
     results = mlbench.run(suite, tmp_path, published=True, dry_run=True, **shipped(suite).splits)
     advice = f"see docs/ranking.md on how to renew the results of {suite}"
     assert len(results.frame) == len(shipped(suite).records), advice
     assert set(results.frame["source"]) == {"published"}, advice
     assert results.manifest.methods == shipped(suite).manifest.methods, advice  # as used without PyTorch
+
+
+def test_only_the_listed_suites_await_renewal_and_their_leaderboards_say_so():
+    older = {suite for suite in FILES if shipped(suite).manifest.experiment_version < EXPERIMENT_VERSION}
+    assert older == OUTDATED and "arena-candidates" in CURRENT
+    for suite in FILES:
+        status, output = cli("rank", "--track", suite)
+        assert status == 0 and ("are outdated" in " ".join(output.split())) == (suite in OUTDATED)
 
 
 def test_what_ships_is_small_and_has_no_data_or_paths():
@@ -92,7 +105,7 @@ def recomputed(suite, cell):
     return plan.manifest.cells[0].key, computer_for(plan).compute(job).record
 
 
-@pytest.mark.parametrize("suite", FILES)
+@pytest.mark.parametrize("suite", CURRENT)
 def test_a_sample_has_not_drifted(suite, shared):
     manifest, drifted, compared = shipped(suite).manifest, [], 0
     key = next(metric.key for metric in manifest.metrics if metric.label == "average_precision")

@@ -4,6 +4,7 @@ from collections import defaultdict
 
 from mlbench.report.stored_run import StoredRun
 from mlbench.report.wording import listed
+from mlbench.store.identity import EXPERIMENT_VERSION
 from mlbench.store.records import Cell, Manifest, Record
 
 Done = list[tuple[Cell, Record]]
@@ -55,7 +56,12 @@ def shipped_note(results: StoredRun) -> list[str]:
 
     parts = [named_methods(whole)] if whole else []
     parts += [f"{named_methods(methods)} on {datasets}" for datasets, methods in in_part.items()]
-    return [f"Published results, shipped and not computed in this run: {'; '.join(parts)}."] if parts else []
+    note = f"Published results, shipped and not computed in this run: {'; '.join(parts)}."
+    if results.manifest.experiment_version < EXPERIMENT_VERSION:
+        note += (
+            " They are outdated: mlbench now tunes and grades in another way, so a run computes them anew."
+        )
+    return [note] if parts else []
 
 
 def imported_cells(results: StoredRun) -> dict[str, str]:

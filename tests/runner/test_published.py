@@ -183,7 +183,7 @@ def test_the_leaderboard_needs_no_data_and_writes_nothing(track):
     (track.parent / "own.npz").unlink()
     before = set(track.parent.rglob("*"))
     status, output = cli("rank", "--track", track, "--metrics", "ranking_loss")
-    assert status == 0 and "Leaderboard on 3 datasets: ranking_loss" in output
+    assert status == 0 and "Leaderboard on 3 datasets: ranking_loss" in output and "outdated" not in output
     assert set(track.parent.rglob("*")) == before
     assert mlbench.rank(track=track, datasets=["own"], out="page").frame.shape[0] == 6
     assert (track.parent / "page/report.html").is_file()

@@ -35,6 +35,7 @@ def test_published_results_of_format_2_open(tmp_path):
     (tmp_path / "format-2.toml").touch()
     frame = mlbench.rank(track=tmp_path / "format-2.toml", out=tmp_path / "out").frame
     assert list(frame["average_precision"]) == [0.5187393445032334, 0.8467199441504997]
+    assert "They are outdated" in (tmp_path / "out/report.html").read_text("utf-8")
 
 
 def test_a_newer_format_is_refused_and_left_alone(tmp_path):

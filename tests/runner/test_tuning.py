@@ -224,12 +224,13 @@ class Bowl(Method):
 def test_the_search_closes_in_on_the_best_and_draws_anew_in_each_cell(tmp_path):
     rng = np.random.default_rng(0)
     Y = rng.integers(0, 2, (900, 4))
-    suite = {"protocol": {"repeats": 5, "train_size": 0.9, "scaling": "none"}, "tuning": {}}
+    suite = {"protocol": {"repeats": 12, "train_size": 0.9, "scaling": "none"}, "tuning": {}}
     data = np.hstack([Y, rng.random((900, 4))]), Y
     records = run(suite, tmp_path, datasets=[data], methods=[Bowl()], metrics=["ndcg"]).records.values()
-    assert len({str(record.trials[1].params) for record in records}) == 5
-    # 51 of the 16,807 settings lie this near, so 40 random ones would miss them in eight cells of nine.
-    assert np.median([Bowl(**record.chosen).distance() for record in records]) < 1.5
+    assert len({str(record.trials[1].params) for record in records}) == 12
+    blind = np.linalg.norm(rng.integers(0, 7, (2000, 40, 5)) - [1, 5, 2, 4, 1], axis=2).min(axis=1)
+    found = [Bowl(**record.chosen).distance() for record in records]
+    assert stats.mannwhitneyu(found, blind, alternative="less").pvalue < 0.01  # than 40 random settings
 
 
 def test_the_order_of_a_grid_changes_nothing(tmp_path):
