@@ -3,9 +3,8 @@
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import Any, Self, TypeVar
 
-from sklearn.base import clone
-
 from mlbench.core.arrays import Array, Matrix
+from mlbench.core.estimators import configured
 from mlbench.core.method import Method
 from mlbench.core.rule_checks import check_params
 
@@ -53,11 +52,11 @@ class StagedMethod(Method):
     ) -> Iterator[Self]:
         """Calls on the same data share their work if they are given the same `stages`."""
         if type(self).fit is not StagedMethod.fit:  # a subclass's own fit must not be passed over
-            yield from super().fit_candidates(X, Y, candidates)
+            yield from (configured(self, params).fit(X, Y) for params in candidates)
             return
         stages, checked = stages or Stages(), None
         for params in candidates:
-            model = clone(self).set_params(**params)
+            model = configured(self, params)
             if checked is None:  # the data is checked once, and what that notes of it is passed on
                 X, Y = model.check_training(X, Y)
                 checked = {name: value for name, value in vars(model).items() if name.endswith("_")}

@@ -71,7 +71,7 @@ def _records(plan: Plan, store: Store) -> dict[str, Record]:
                 grader.add_metrics(record, test, None)
         elif cell.key in shipped:
             record = shipped[cell.key]
-        if record and record.status != "skipped":
+        if record and record.status in ("ok", "failed"):  # a time-out says more of a machine than of a method
             provenance = Provenance(libraries=record.provenance.libraries, machine=record.provenance.machine)
             bare = cell.model_copy(update={"key": first_key(cell.key)})  # a folder may have numbered it
             changes = {"source": "published", "cell": bare, "provenance": provenance, **_LOCAL}

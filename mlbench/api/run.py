@@ -198,7 +198,10 @@ def _announce(console: Console, plan: Plan, cells: list[Cell], due: Due) -> None
         f"{count(len(manifest.methods), 'method')}"
     )
     console.print(f"{manifest.title}: {sizes}; {manifest.protocol}; tuning: {manifest.tuning.policy}.")
-    for note in manifest.notes:
+    read_as = [
+        f"{each.label}: {note}" for each in manifest.datasets if not each.credit for note in each.notes
+    ]
+    for note in [*read_as, *manifest.notes]:
         console.print(f"note: {note}")
     fit_count = sum(fits[job.method] for job in due.jobs.values())
     racing = manifest.tuning.races and any(fits[job.method] > 1 for job in due.jobs.values())

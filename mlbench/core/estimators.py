@@ -63,16 +63,46 @@ def constructed_values(estimator: Any) -> dict[str, Any]:
     return {name: made[name] for name in names if isinstance(made.get(name), int | float | str)}
 
 
-def configured(estimator: Any, params: Mapping[str, Any]) -> Any:
-    """An unfitted copy with those parameters changed."""
+def _unfitted(estimator: Any) -> Any:
     copy = clone(estimator, safe=False)
     if hasattr(estimator, "get_params") and not isinstance(estimator, Method):  # a Method's clone does this
         copy_settings(estimator, copy)
-    if params:
-        before = constructed_values(copy)
-        copy.set_params(**params)
-        vars(copy).update(constructed_values(copy).items() - before.items())  # these follow the parameters
     return copy
+
+
+def configured(estimator: Any, params: Mapping[str, Any]) -> Any:
+    """An unfitted copy with those parameters changed. What a constructor makes of them follows."""
+    copy = _unfitted(estimator)
+    if not params:
+        return copy
+    owners = [copy, *(part for part in params_of(copy).values() if isinstance(part, Method))]
+    before = list(map(constructed_values, owners))
+    copy.set_params(**params)
+    for owner, values in zip(owners, before, strict=True):
+        vars(owner).update(constructed_values(owner).items() - values.items())
+    return _unfitted(copy)  # the constructors build their objects anew
+
+
+def _owner(thing: Any, name: str) -> type:
+    """The class that gives it that attribute; `object` if none does."""
+    return next((cls for cls in type(thing).__mro__ if name in vars(cls)), object)
+
+
+def transduces(estimator: Any) -> bool:
+    """Whether its `transduction_scores_` count. They do not once a subclass scores rows in its own way."""
+    last = last_step(estimator)
+    declarer = _owner(last, "abilities")
+    scorers = {_owner(last, "decision_function"), _owner(last, "predict")} - {declarer}
+    rescored = declarer is not object and any(issubclass(scorer, declarer) for scorer in scorers)
+    return abilities_of(estimator).unlabeled_rows and ("abilities" in vars(last) or not rescored)
+
+
+def claim(estimator: Any, name: str) -> str:
+    """Its citation, say. What a class inherits from a method of mlbench or a plugin is not its own claim."""
+    last = last_step(estimator)
+    own, source = (cls.__module__.partition(".")[0] for cls in (type(last), _owner(last, name)))
+    borrowed = source != own and source.startswith("mlbench") and name not in vars(last)
+    return "" if borrowed else getattr(last, name, "")
 
 
 def params_of(estimator: Any) -> dict[str, Any]:

@@ -19,7 +19,8 @@ from mlbench.core.estimators import abilities_of, configured
 from mlbench.core.hashing import digest, seed_for
 from mlbench.experiment.early_stopping import HoldOutSource
 from mlbench.experiment.fitting import Fitting
-from mlbench.experiment.grading import Threshold, cardinality, grade
+from mlbench.experiment.foreknowledge import require_unfitted
+from mlbench.experiment.grading import NO_COUNT, Threshold, cardinality, grade
 from mlbench.experiment.judging import Judge
 from mlbench.experiment.packed import Packed, keeping_settings
 from mlbench.experiment.preparation import Corruption, PreparedSplit, prepare
@@ -149,6 +150,7 @@ class CellComputer:
         with self._using(method.estimator, self.method_reads) as estimator:
             placed = dict.fromkeys(method.placed if setup.on_gpu(job.method) else (), setup.device)
             estimator = configured(estimator, dict.fromkeys(method.seeded, seed) | placed)
+            require_unfitted(estimator, split)
             chosen = self._tune(estimator, job, split, seed, record)
             source = HoldOutSource.of(split, setup.tuning.policy)
             fitting = Fitting(estimator, split.X, split.Y, split.X_test, split.test_in_X, seed, source)
@@ -211,6 +213,9 @@ class CellComputer:
         on_test = truth, scores, setup.threshold.apply(scores, own, record.cardinality)
         on_train = to_grade(*train, setup.threshold) if train and setup.train_metrics else None
         no_rule = record.no_predictions and setup.threshold.rule == "own"
+        no_count = setup.threshold.rule == "cardinality" and (
+            record.true_cardinality is None and record.given_cardinality is None
+        )
         for key, packed in setup.metrics.items():
             if key in record.metrics:
                 continue
@@ -221,6 +226,8 @@ class CellComputer:
                         record.metrics[key] = MetricValue(value=None, error=record.train_error)
                     elif graded is on_test and no_rule and metric.takes == "predictions":
                         record.metrics[key] = MetricValue(value=None)
+                    elif graded is on_test and no_count and metric.takes == "predictions":
+                        record.metrics[key] = MetricValue(value=None, error=NO_COUNT)
                     else:
                         record.metrics[key] = grade(metric, *graded)
             except (Exception, SystemExit) as error:
@@ -263,5 +270,5 @@ class CellComputer:
         with self.criterion_reads.watching(setup.criterion.is_users):
             chosen = search.choose()
         record.chosen, record.trials = jsonable(chosen), search.trials()
-        record.tuning_seconds = time.perf_counter() - start
+        record.tuning_seconds = time.perf_counter() - start + sum(each.seconds for each in known)
         return chosen

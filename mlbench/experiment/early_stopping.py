@@ -16,7 +16,7 @@ DEFAULT_SIZE = 0.2  # for a method without `hold_out_size`
 
 def gets_true_labels(estimator: Any, policy: str) -> bool:
     """An oracle chooses parameters on the test rows, but never the epoch."""
-    return policy == "clean" or bool(getattr(last_step(estimator), "trusted", False))
+    return policy == "clean" or bool(getattr(last_step(estimator), "wants_true_labels", False))
 
 
 class HoldOutSource(NamedTuple):

@@ -13,7 +13,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from mlbench.core.adapter import adapt, adapt_features, with_negatives
 from mlbench.core.arrays import Array, Matrix, labelled_rows
-from mlbench.core.estimators import abilities_of, configured, takes_hold_out
+from mlbench.core.estimators import abilities_of, configured, takes_hold_out, transduces
 from mlbench.core.foreign import Foreign, as_method
 from mlbench.core.method import Method
 from mlbench.core.outputs import outputs, scores_of, transduction
@@ -56,7 +56,7 @@ class Fitting:
         self.X_test, test_changes = adapt_features(abilities, X_test)
         self._changes = changes + test_changes
         self._stages = Stages()  # kept from one round of a search to the next
-        self.rows = rows if abilities.unlabeled_rows else None
+        self.rows = rows if transduces(estimator) else None
         if np.isnan(self.Y).all():
             raise ValueError("no training row has a known label")
 
@@ -127,8 +127,8 @@ class Fitting:
 
     def _score(self, model: Method, predict: bool) -> Fit:
         start, q, cut = time.perf_counter(), self.Y.shape[1], None
-        transduces = self.rows is not None and hasattr(model, "transduction_scores_")
-        if transduces:
+        transduced = self.rows is not None and hasattr(model, "transduction_scores_")
+        if transduced:
             scores, predictions = (output[self.rows] for output in transduction(model, self.Y.shape))
         elif predict:
             scores, predictions = outputs(model, self.X_test.copy(), q)
@@ -138,11 +138,11 @@ class Fitting:
         seconds = time.perf_counter() - start
         if not predict:
             return Fit(model, scores, None, seconds, None)
-        if not model.has_own_rule(transduces):
+        if not model.has_own_rule(transduced):
             rows = np.flatnonzero(labelled_rows(self.Y))[:_ROWS_FOR_A_CUT]
             seen = (
                 transduction(model, self.Y.shape)[0][rows]
-                if transduces
+                if transduced
                 else scores_of(model, self.X[rows], q)
             )
             cut = best_cut(seen, with_negatives(self.Y)[rows])

@@ -10,6 +10,8 @@ from mlbench.core.metric import Metric
 from mlbench.metrics.labelsets import HammingLoss
 from mlbench.store.records import MetricValue
 
+NO_COUNT = "the cardinality rule needs to know how many labels a row has, which positives alone do not tell"
+
 
 @dataclass(frozen=True)
 class Threshold:
@@ -42,9 +44,12 @@ class Threshold:
 
 
 def cardinality(Y: Array) -> float | None:
-    """Labels per labelled row, counting unknown entries at the rate of the known ones."""
-    known = Y.size - int(np.count_nonzero(np.isnan(Y)))
-    return float(np.count_nonzero(Y == 1) / known * Y.shape[1]) if known else None
+    """Labels per labelled row, counting unknown entries at the rate of the known ones.
+
+    Where positives alone are known, they tell nothing of that rate.
+    """
+    ones, zeros = np.count_nonzero(Y == 1), np.count_nonzero(Y == 0)
+    return float(ones / (ones + zeros) * Y.shape[1]) if zeros or 0 < ones == Y.size else None
 
 
 def best_cut(scores: Array, Y: Array) -> float:

@@ -1,10 +1,12 @@
 """Fits a method's settings on the validation folds of a split, and grades them."""
 
+import time
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
+from mlbench.core.adapter import with_negatives
 from mlbench.core.arrays import Array
 from mlbench.core.errors import first_line
 from mlbench.core.metric import Metric
@@ -44,6 +46,7 @@ class Judge:
         self, settings: Mapping[Point, Mapping[str, Any]], fold: int, rough: bool
     ) -> list[Judgement]:
         if due := [point for point in settings if (point, fold, rough) not in self.made]:
+            start = time.perf_counter()
             fitting, labels, per_row = self._prepare(fold)
             fits = fitting.each([settings[point] for point in due], self.criterion.takes == "predictions")
             for point, fit in zip(due, fits, strict=False):
@@ -53,6 +56,7 @@ class Judge:
                     judgement.error = first_line(fit)
                 else:
                     judgement.value, *judgement.blocks = self._grades(fit, labels, per_row)
+                judgement.seconds, start = (now := time.perf_counter()) - start, now
                 self.keep(judgement)
         return [self.made[point, fold, rough] for point in settings]
 
@@ -64,7 +68,7 @@ class Judge:
                 data = on_test_rows(split)
             else:
                 data = validation(split, policy, self.folds[fold], in_proportion=self.tuning.races)
-            per_row = cardinality(data.Y if policy == "observed" else split.train_truth) or 0
+            per_row = cardinality(with_negatives(data.Y if policy == "observed" else split.train_truth)) or 0
             fitting = Fitting(self.estimator, *data[:4], self.seed, data.source)
             self._prepared[fold] = fitting, data.labels, per_row
         return self._prepared[fold]

@@ -10,6 +10,8 @@ from mlbench.core.outputs import checked
 from mlbench.experiment.grading import Threshold
 from mlbench.experiment.preparation import PreparedSplit
 
+RECOVERY_VERSION = 2  # part of the key of a metric on the training rows; it rises when `to_grade` changes
+
 
 def training_scores(
     model: Any, abilities: Abilities, split: PreparedSplit
@@ -40,13 +42,13 @@ def to_grade(scores: Array, given: Array, truth: Array, threshold: Threshold) ->
     """The truth, scores and predictions of the training rows, as a metric takes them.
 
     Where labels were hidden and none was added, only the hidden entries count. Otherwise the labelled rows
-    count, and their non-candidates score below all else.
+    count, and their non-candidates score below all else, unless a true label is among those.
     """
     hidden = np.isnan(given) & ~np.isnan(truth)
     if hidden.any() and not ((given == 1) & (truth == 0)).any():
         rows, truth, allowed = hidden.any(axis=1), np.where(hidden, truth, np.nan), np.ones_like(hidden)
     else:
-        rows, allowed = labelled_rows(given), given != 0
+        rows, allowed = labelled_rows(given), (given != 0) | ((given == 0) & (truth == 1)).any()
     truth, scores, allowed = truth[rows], scores[rows], allowed[rows]
     lowest = scores.min(where=allowed, initial=1)
     scores = np.where(allowed, scores, 0 if lowest > 0 else 2 * lowest - 1)

@@ -16,7 +16,7 @@ from mlbench.formats.encode import ENOUGH_ROWS, ID_NAME, encode
 from mlbench.formats.label_lists import read_label_lists
 from mlbench.formats.options import Options
 from mlbench.formats.raw import Part, RawTable, caseless, stack
-from mlbench.formats.texts import RawData, cells, raw_columns
+from mlbench.formats.texts import RawData, cells, raw_columns, spelling_labels
 
 
 def _check_same_columns(train: RawTable, test: RawTable) -> None:
@@ -169,18 +169,23 @@ def assemble(parts: list[Part], options: Options, from_file: bool = True) -> Raw
         _check_same_columns(train.labels, part.labels)
         _check_same_columns(train.features, part.features)
     tables, name = [part.features for part in parts], train.features.name
+    truth = [part.labels.as_labels(options.unknown) for part in parts]
     texts, images = raw_columns(tables, options)
+    answers = [j for j in spelling_labels(train.features, truth[0], options) if j not in images]
+    texts = [j for j in texts if j not in answers]
     if len({*map(name, texts + images)}) < len(texts + images):
         raise InputError(f"{train.features.origin}: two columns of text or images have the same name")
-    rest = sorted(set(range(train.features.width)) - {*texts, *images})
-    features = reduce(_join_features, [t.take(rest) for t in tables] if texts or images else tables)
+    rest = sorted(set(range(train.features.width)) - {*texts, *images, *answers})
+    features = reduce(
+        _join_features, [t.take(rest) for t in tables] if len(rest) < tables[0].width else tables
+    )
     keep_all = isinstance(options.features, list) and set(options.features) >= set(features.names or [""])
     X, names, notes = encode(features, keep_all or not (from_file or features.names))
+    notes += [f"{name(j)!r} spells out the labels, and is left out unless `text` names it" for j in answers]
     if not (X.shape[1] or texts or images):
         raise InputError(f"{features.origin}: no feature is left, as {'; '.join(notes[:5])}")
     notes = [note for part in parts for table in filter(None, part[:3]) for note in table.notes] + notes
 
-    truth = [part.labels.as_labels(options.unknown) for part in parts]
     Y, candidates = stack(truth), _candidates(parts, truth, options.unknown)
     is_split = len(parts) > 1 and not test.unlabeled
     if is_split and train.candidates and not test.candidates:

@@ -1,10 +1,14 @@
 """Tells prose from names and categories, and takes the columns of text and of images out of the features."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
+
+from mlbench.core.arrays import Matrix, dense, labelled_rows
 from mlbench.core.dataset import Data
 from mlbench.core.errors import InputError
 from mlbench.formats.encode import DATE, ENOUGH_ROWS, IMAGE_FILE
@@ -15,6 +19,7 @@ from mlbench.formats.sheet import MISSING
 UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # Chinese and Japanese, in which each character counts as a word
 _WORD = re.compile(rf"[{UNSPACED}]|(?<!\S)\S*?[^\W\d][^\s{UNSPACED}]*")
 _SAMPLE, _START = 200, 300  # cells that are looked at, and characters of each
+_ROWS = 2000  # in which a column is compared with the labels
 
 
 @dataclass
@@ -44,6 +49,25 @@ def raw_columns(tables: list[RawTable], options: Options) -> tuple[list[int], li
         worded = ((t, j) for t in tables for j, levels in t.levels.items() if len(levels) > 2)
         texts += [j for t, j in worded if j not in images and is_prose(t.texts(j))]
     return sorted(set(texts)), sorted(images)
+
+
+def spelling_labels(table: RawTable, Y: Matrix, options: Options) -> list[int]:
+    """The columns, of those not asked for, in which many words each occur in just the rows of one label."""
+    sample = dense(Y[:_ROWS])
+    known = np.flatnonzero(labelled_rows(sample))
+    labels = {rows for column in sample[known].T if len(rows := tuple(np.flatnonzero(column == 1))) > 1}
+    if isinstance(options.features, list) or len(known) < ENOUGH_ROWS:
+        return []
+    worded, found = {j for j, levels in table.levels.items() if len(levels) > 2}, []
+    for j in sorted(worded - set(table.find(options.text, range(table.width)))):
+        rows_of, texts = defaultdict(list), table.texts(j)
+        for row, index in enumerate(known):
+            for word in set(re.findall(r"\w+", texts[index][:_START].lower())):
+                rows_of[word].append(row)
+        spelt = [rows for rows in map(tuple, rows_of.values()) if rows in labels]
+        if len(set(spelt)) > 1 and 2 * sum(map(len, spelt)) >= sum(map(len, rows_of.values())):
+            found.append(j)
+    return found
 
 
 def cells(table: RawTable, j: int) -> list[str]:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from statistics import fmean
 
 from mlbench.core.registry import Fidelity
@@ -81,12 +81,14 @@ def _policy(manifest: Manifest) -> str:
         parts = f"a validation part of {100 * size:g}%" if size else f"{policy.folds}-fold validation"
         fixed = [method.label for method in manifest.methods if method.candidates <= 1]
         elsewhere = [method.label for method in manifest.methods if method.defaults == "imported"]
-        fixed = [label for label in fixed if label not in elsewhere]
+        alone = [m.label for m in manifest.methods if m.defaults == "self-tuned" and m.label in fixed]
+        fixed = [label for label in fixed if label not in elsewhere + alone]
         most = policy.budget or max(method.candidates for method in manifest.methods)
         return (
             f"Tuning: {policy.policy} (the best of up to {count(most, 'setting')} per method, by "
             f"{policy.metric} over {VALIDATION[policy.policy].format(parts=parts)})."
             + (SEARCHES[policy.search] if policy.policy != "oracle" else "")
+            + (f" {DEFAULTS['self-tuned']}: {listed(alone)}." if alone else "")
             + (f" Run with one setting only: {listed(fixed)}." if fixed else "")
             + (f" {DEFAULTS['imported']}: {listed(elsewhere)}." if elsewhere else "")
         )
@@ -202,6 +204,30 @@ def warnings(results: StoredRun) -> list[str]:
         f"{method} warned in {count(len(texts), 'cell')}: {sentence(texts[0])}"
         for method, texts in warned.items()
     ]
+
+
+def failed_settings(results: StoredRun) -> list[str]:
+    """A sentence for each method whose search had to pass over some settings."""
+    trials = defaultdict(list)
+    for cell, record in finished(results):
+        trials[cell.method] += record.trials
+    errors = {method: [trial.error for trial in own if trial.error] for method, own in trials.items()}
+    return [
+        f"{method} raised an error in {len(texts)} of the {len(trials[method])} settings that were tried: "
+        + sentence(texts[0])
+        for method, texts in errors.items()
+        if texts
+    ]
+
+
+def handicaps(results: StoredRun, methods: Container[str]) -> list[str]:
+    """All that may have held those methods back, or helped them."""
+    manifest = results.manifest
+    cells, infos = [c for c in manifest.cells if c.method in methods], manifest.methods
+    own = StoredRun(results.store, manifest.model_copy(update={"cells": cells}), results.records)
+    helped = [each.label for each in infos if each.label in methods and each.hold_out == "true"]
+    told = [f"Validated on held-out training rows with true labels: {listed(helped)}."] if helped else []
+    return [*failed_settings(own), *adaptations(own), *hard_labels(own), *warnings(own), *told]
 
 
 def progress(results: StoredRun) -> str:

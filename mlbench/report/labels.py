@@ -11,7 +11,6 @@ import numpy as np
 
 from mlbench.core.arrays import Array
 from mlbench.core.errors import InputError
-from mlbench.experiment.grading import Threshold
 from mlbench.metrics.labelsets import MacroF1
 from mlbench.metrics.ranking import MacroAUC, MeanAveragePrecision
 from mlbench.report import escape, facts
@@ -32,12 +31,10 @@ _computed: WeakKeyDictionary[StoredRun, pd.DataFrame] = WeakKeyDictionary()
 
 def _values(results: StoredRun, cell: Cell, record: Record) -> Array:
     """Each measure of each label; NaN where it is undefined."""
-    manifest, (scores, own, truth) = results.manifest, results.arrays(cell).values()
-    threshold = Threshold(**manifest.threshold_settings)
-    predictions = threshold.apply(scores, own, record.cardinality)
+    scores, predictions, truth = results.arrays(cell).values()
     with np.errstate(divide="ignore", invalid="ignore"):
         f1 = MacroF1().values(truth, predictions.astype(float))
-        if record.no_predictions and threshold.rule == "own":
+        if record.no_predictions and not results.manifest.threshold:
             f1[:] = np.nan
         return np.array([MeanAveragePrecision().values(truth, scores), MacroAUC().values(truth, scores), f1])
 

@@ -12,8 +12,8 @@ Done = list[tuple[Cell, Record]]
 
 def recovery_notes(manifest: Manifest, takes: str, done: Done) -> list[str]:
     notes = [
-        "Measured on the training rows against their true labels: with non-candidates ruled out or, where "
-        "labels were only hidden, on the hidden entries."
+        "Measured on the training rows against their true labels: with non-candidates ruled out if none "
+        "of them is true or, where labels were only hidden, on the hidden entries."
     ]
     for kind, said in [
         ("scored", "Graded on their scores for those rows, for lack of recovered_scores_"),
@@ -56,7 +56,7 @@ def shipped_note(results: StoredRun) -> list[str]:
 
     parts = [named_methods(whole)] if whole else []
     parts += [f"{named_methods(methods)} on {datasets}" for datasets, methods in in_part.items()]
-    note = f"Published results, shipped and not computed in this run: {'; '.join(parts)}."
+    note = f"Shipped results of mlbench's implementations, not computed in this run: {'; '.join(parts)}."
     if results.manifest.experiment_version < EXPERIMENT_VERSION:
         note += (
             " They are outdated: mlbench now tunes and grades in another way, so a run computes them anew."

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Literal
 
 from mlbench.core.arrays import Array
 from mlbench.core.errors import InputError
+from mlbench.experiment.grading import Threshold
 from mlbench.store.cells import Store
 from mlbench.store.records import Cell, Manifest, Record
 
@@ -56,19 +57,21 @@ class StoredRun:
         )
 
     def arrays(self, cell: Cell, rows: Literal["test", "train"] | None = None) -> dict[str, Array]:
-        """The test `scores`, `predictions` and `truth` of a finished cell.
+        """The test `scores`, `predictions` and `truth` of a finished cell, under the suite's threshold rule.
 
         With `rows="test"` it also has `rows`, their numbers in the dataset. With `rows="train"` it has the
         `rows`, `given` labels, `truth` and `scores` of the training rows.
         """
         if cell.key in self.records and self.records[cell.key].source == "published":
             raise InputError("a shipped cell has no scores; to get them, run the suite without --published")
-        if rows is None:
-            return self.store.read_arrays(cell.key)
-        if rows not in ("test", "train"):
+        if rows not in (None, "test", "train"):
             raise InputError(f'rows must be "test" or "train", not {rows!r}')
-        if rows == "test":
-            return self.store.read_arrays(cell.key) | {"rows": self.store.read_test_rows(cell.key)}
+        if rows != "train":
+            found, threshold = self.store.read_arrays(cell.key), Threshold(**self.manifest.threshold_settings)
+            own = found["predictions"]
+            ruled = threshold.apply(found["scores"], own, self.records[cell.key].cardinality)
+            found["predictions"] = ruled.astype(own.dtype)
+            return found | ({"rows": self.store.read_test_rows(cell.key)} if rows else {})
         if cell.key not in self.records or not self.records[cell.key].has_train_arrays:
             raise InputError(
                 'this cell has no training scores; run the suite with a metric of rows = "train"'

@@ -105,7 +105,8 @@ def _leaderboard(results: AnalysedRun, analyses: Sequence[Analysis]) -> str:
     about = [f"{manifest.title}.", facts.sentence(manifest.protocol), *facts.noise_note(manifest)]
     about += [f"Tuning: {manifest.tuning.policy}.", *shipped_note(results)]
     causes = [text for text, _ in facts.problems(results)]
-    remarks = [*omissions(first), *rough(first), *_lines(causes, 8), facts.progress(results)]
+    handicaps = _lines(facts.handicaps(results, manifest.report.own), 12)
+    remarks = [*omissions(first), *rough(first), *_lines(causes, 8), *handicaps, facts.progress(results)]
     standings = [standing_of(method, analyses, most=4) for method in manifest.report.own]
     parts = ["\n".join(map(wrap, lines)) for lines in [remarks, *standings]]
     return "\n\n".join([wrap(" ".join(about)), leaderboard_table(first).text(notes=1), *parts])
@@ -124,6 +125,7 @@ def short_summary(results: AnalysedRun) -> str:
     remarks = [
         *shipped_note(results),
         *facts.hard_labels(results),
+        *facts.failed_settings(results),
         *facts.warnings(results),
         *facts.adaptations(results),
     ]
@@ -143,6 +145,7 @@ def summary(results: AnalysedRun) -> str:
         f"{manifest.title}. {facts.sentence(manifest.protocol)}",
         *manifest.notes,
         *facts.adaptations(results),
+        *facts.failed_settings(results),
         *facts.warnings(results),
     ]
     return "\n\n".join([

@@ -147,6 +147,9 @@ def against_control(analysis: Analysis, test: str, differences: Differences, mos
     sides = {"better": differences(analysis, True), "worse": differences(analysis, False)}
     found = [f"significantly {side} than {listed(names, most)}" for side, names in sides.items() if names]
     start = f"By {test}, {analysis.control}"
+    rivals, N = len(analysis.methods) - 1, len(analysis.datasets)
+    if not found and differences is Analysis.wilcoxon_differences and rivals * 2 ** (1 - N) > analysis.alpha:
+        return f"{test} cannot show any difference from {count(rivals, 'rival')} on {count(N, 'dataset')}."
     if not found:
         return f"{start} differs significantly from no other method."
     rest = len(analysis.methods) - 1 - sum(map(len, sides.values()))

@@ -180,6 +180,7 @@ class Judgement(BaseModel):
     value: float | None = None
     blocks: list[float | None] = []  # the criterion on each part of the fold
     error: str = ""
+    seconds: float = 0.0
     drawn: str = ""  # these two are as in a record, and must still hold
     reads: dict[str, str] = {}
 

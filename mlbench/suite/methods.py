@@ -13,6 +13,7 @@ from mlbench.core.estimators import (
     abilities_of,
     at_defaults,
     by_parameter,
+    claim,
     configured,
     last_step,
     params_of,
@@ -159,6 +160,10 @@ def _planned(
     params = item.params | point
     space = by_parameter(estimator, "search_space") if item.grid is None else item.grid
     grid = {name: values for name, values in space.items() if name not in params}
+    if wrong := [name for name in grid if name not in params_of(estimator)]:
+        if not hasattr(estimator, "get_params"):
+            raise InputError("to be tuned, it must subclass mlbench.Method or scikit-learn's BaseEstimator")
+        raise InputError(f"search_space: {unknown('parameter', wrong[0], params_of(estimator))}")
     axes, budget = plain_space(grid, params_of(estimator), search.budget, search.races)
     seeded = seed_params(estimator, params)
     packed, last = Packed.of(estimator, live=item.live is not None), last_step(estimator)
@@ -186,12 +191,12 @@ def _planned(
         candidates=budget,
         hold_out=hold_out,
         side_knowledge=_side_knowledge(variants),
-        fidelity=getattr(last, "fidelity", "")
+        fidelity=claim(estimator, "fidelity")
         or (item.name and installed().find("methods", name).fidelity)
         or "",
-        defaults=getattr(last, "defaults", ""),
-        citation=getattr(last, "citation", ""),
-        ablation_of=item.ablation_of or getattr(last, "ablation_of", ""),
+        defaults=claim(estimator, "defaults"),
+        citation=claim(estimator, "citation"),
+        ablation_of=item.ablation_of or claim(estimator, "ablation_of"),
         sweep=_sweep(label, point) if point else None,
     )
     return PlannedMethod(info, setup, abilities_of(estimator))

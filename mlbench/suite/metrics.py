@@ -9,6 +9,7 @@ from mlbench.core.metric import Metric
 from mlbench.core.registry import installed, resolve
 from mlbench.experiment.grading import Threshold
 from mlbench.experiment.packed import Packed
+from mlbench.experiment.recovery import RECOVERY_VERSION
 from mlbench.metrics.function import FunctionMetric
 from mlbench.store.records import MetricInfo
 from mlbench.suite.items import Reader, base_name, create, python_values
@@ -50,6 +51,7 @@ def plan_metrics(
                 raise InputError(f"results.csv has another column called {label!r}; choose another label")
             packed = Packed.of(metric, live=item.live is not None)
             rule = str(threshold) if metric.takes == "predictions" else ""
+            rule += f" recovery {RECOVERY_VERSION}" * on_train
             summary = installed().find("metrics", name).summary if item.name else ""
             summary = f"{summary}; on the training rows".lstrip("; ") if on_train else summary
             info = MetricInfo(

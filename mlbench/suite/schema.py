@@ -111,7 +111,7 @@ class TuningSection(Section):
     policy: Annotated[Policy, Word] = "observed"
     budget: int | None = Field(None, ge=1, le=100_000)
     metric: Any = "average_precision"
-    folds: int = Field(3, ge=2)
+    folds: int = Field(3, ge=2, le=1000)
     validation_size: float | None = Field(None, gt=0, lt=1)
     search: Annotated[Literal["racing", "exhaustive"], Word] = "racing"
 

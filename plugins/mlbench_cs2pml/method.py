@@ -139,6 +139,7 @@ class KernelCS2PML(CS2PML):
     `random_state`, and takes n x rank.
     """
 
+    abilities = CS2PML.abilities  # its transduction is that of the kernel model too
     rules = {**CS2PML.rules, "rank": optional(COUNT)}
 
     def __init__(

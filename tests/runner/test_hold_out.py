@@ -26,6 +26,10 @@ class Spy(BaseEstimator):
     def __init__(self, shift=0, trusted=False):
         self.shift, self.trusted = shift, trusted
 
+    @property
+    def wants_true_labels(self):
+        return self.trusted
+
     def fit(self, X, Y, hold_out):
         self.numbers_ = X[:, 0].astype(int)
         np.savez(next_file(), numbers=self.numbers_, Y=Y, held=hold_out.rows, labels=hold_out.Y)

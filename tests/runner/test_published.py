@@ -3,6 +3,7 @@
 import gzip
 import importlib
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -87,7 +88,7 @@ def test_rank_gives_what_computing_everything_gives(track):
     pd.testing.assert_frame_equal(*(numbers(r.folder).drop(columns="source") for r in (ranked, whole)))
     assert mlbench.load_results("ranked").frame.equals(ranked.frame)
 
-    note = "Published results, shipped and not computed in this run: all methods but Mine."
+    note = "Shipped results of mlbench's implementations, not computed in this run: all methods but Mine."
     for name in ("main", "leaderboard-average_precision", "ranks", "scores-hamming_loss", "methods", "times"):
         assert note in (ranked.folder / f"tables/{name}.md").read_text("utf-8"), name
     assert note in (ranked.folder / "section.tex").read_text("utf-8")
@@ -225,6 +226,14 @@ def test_bad_requests_are_named(track, methods, name, message):
 def test_a_built_in_suite_finds_a_method_in_the_current_folder(track):
     planned = mlbench.run("quickstart", methods=["mine:Mine"], datasets=["synthetic-linear"], dry_run=True)
     assert planned.manifest.report.own == ["Mine"]
+
+
+def test_a_time_out_is_not_shipped(made, track):
+    shutil.copytree(made / "maker", "maker")
+    track.with_suffix(".results.gz").unlink()
+    path = next(Path("maker/store/cells").glob("*.json"))
+    path.write_text(path.read_text().replace('"status":"ok"', '"status":"timeout"'))
+    assert [record.status for record in publish(str(track), Path("maker")).records.values()] == ["ok"] * 17
 
 
 def test_a_shipped_failure_ranks_last_and_is_not_tried_again(tmp_path, monkeypatch):

@@ -193,6 +193,8 @@ def test_an_ablation_names_the_label_of_its_full_method():
 
 @pytest.mark.parametrize("name", installed().entries["suites"])
 def test_the_built_in_suites_are_valid(name):
+    if name.startswith("arena-"):
+        pytest.importorskip("torch", reason="the tracks have neural methods")
     stand_in = {"name": "synthetic-linear", "label": "emotions"}  # levels may be given by dataset
     manifest = make_plan(name, Changes(datasets=[stand_in])).manifest
     assert len(manifest.methods) > 1 and all("cannot be reached" in note for note in manifest.notes)

@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -254,7 +255,7 @@ def test_a_search_goes_on_from_any_part_of_its_judgements_to_the_same_end():
     def search(known):
         made, space = [], Space(*plain_space({"k": Range(0.0, 20.0)}, {"k": 0}, 15))
         each = Search(space, Blurred.rough, Judge(*rules, Blurred(), split, 0, known, made.append))
-        return (each.choose(), each.trials()), made
+        return (each.choose(), each.trials()), [one.model_copy(update={"seconds": 0}) for one in made]
 
     whole, judgements = search([])
     for stop in range(0, len(judgements) + 1, 3):
@@ -310,7 +311,10 @@ def test_a_search_that_was_stopped_goes_on_where_it_was(tmp_path):
     suite = write_suite(tmp_path, method, rest='[tuning]\nsearch = "exhaustive"')
     assert run(suite, jobs=1, first_folds=1).frame["status"][0] == "failed"
     marker.touch()
+    [stored] = tmp_path.rglob("*.trials")
+    stored.write_text(re.sub(r'"seconds":[^,]+', '"seconds":500', stored.read_text()))
     log.unlink()
     [record] = run(suite, jobs=1, first_folds=1).records.values()
     assert "".join(log.read_text().split()) == "2" + "012" * 2 + "0"
+    assert record.tuning_seconds > 1000
     assert [len(trial.folds) for trial in record.trials] == [3, 3, 3] and not list(tmp_path.rglob("*.trials"))

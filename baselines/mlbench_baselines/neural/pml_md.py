@@ -86,6 +86,10 @@ class PMLMD(NeuralMethod):
             parameters, self.learning_rate, 0.9, weight_decay=self.weight_decay, fused=True
         )
 
+    @property
+    def wants_true_labels(self) -> bool:
+        return self.trusted
+
     def train(self, training: Training) -> None:
         network, X, Y = training.network, training.X, training.Y
         x_held, held = X[training.held_rows], Pairs(torch.tensor(training.hold_out.Y).to(Y).nan_to_num())
