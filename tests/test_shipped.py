@@ -30,7 +30,10 @@ FILES = {
     for name in installed().built_in("suites")
     if (path := published_path(suite_file(installed().find("suites", name)))).is_file()
 }
-OUTDATED = set()
+OUTDATED = {  # their results are of an earlier version of the experiment, so no run takes them
+    *("arena-hard-candidates", "arena-real-candidates", "arena-missing-labels"),
+    *("cs2pml-paper", "cs2pml-ablation", "rglc-paper", "rglc-ablation", "rglc-robustness"),
+}
 CURRENT = [suite for suite in FILES if suite not in OUTDATED]
 VARIANTS = {"cs2pml-d", "sspml-s0", "rglc-lf", "rglc-ll", "rglc-gc", "rglc-lc"}  # parts of other methods
 QUICK = 1.5  # the seconds that a cell of the sample took when it was shipped
