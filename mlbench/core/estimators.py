@@ -75,7 +75,7 @@ def configured(estimator: Any, params: Mapping[str, Any]) -> Any:
     copy = _unfitted(estimator)
     if not params:
         return copy
-    owners = [copy, *(part for part in params_of(copy).values() if isinstance(part, Method))]
+    owners: list[Any] = [copy, *(part for part in params_of(copy).values() if isinstance(part, Method))]
     before = list(map(constructed_values, owners))
     copy.set_params(**params)
     for owner, values in zip(owners, before, strict=True):

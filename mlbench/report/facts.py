@@ -12,7 +12,7 @@ from mlbench.report.stored_run import StoredRun
 from mlbench.report.table import Table
 from mlbench.report.wording import count, listed
 from mlbench.stats.scores import GAPS
-from mlbench.store.records import Cell, Manifest, MetricInfo, Record
+from mlbench.store.records import Cell, Manifest, MetricInfo, Record, Trial
 
 MOST_NAMED = 10  # past so many, the largest group of methods in a note is not listed
 DEFAULTS = {
@@ -208,7 +208,7 @@ def warnings(results: StoredRun) -> list[str]:
 
 def failed_settings(results: StoredRun) -> list[str]:
     """A sentence for each method whose search had to pass over some settings."""
-    trials = defaultdict(list)
+    trials: dict[str, list[Trial]] = defaultdict(list)
     for cell, record in finished(results):
         trials[cell.method] += record.trials
     errors = {method: [trial.error for trial in own if trial.error] for method, own in trials.items()}
