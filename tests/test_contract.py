@@ -10,12 +10,12 @@ from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MaxAbsScaler
 
-from mlbench import create_method
+from mlbench import create_method, create_metric
 from mlbench.checks import check_method
 from mlbench.checks.subject import easy_problem
 from mlbench.core.registry import installed
 from tests.methods.record import BUILT_IN
-from tests.support import average_precision, runnable
+from tests.support import runnable
 
 
 @pytest.mark.parametrize("name", installed().entries["methods"])
@@ -52,7 +52,7 @@ def test_built_in_method_works_inside_scikit_learn(name):
     for train, test in KFold(2).split(X):
         test = test[np.ptp(Y[test], axis=1) > 0]  # in the other rows there is nothing to rank
         scores = chosen.fit(X[train], Y[train]).decision_function(X[test])
-        precisions.append(average_precision(Y[test], scores))
+        precisions.append(create_metric("average_precision")(Y[test], scores))
     assert search.best_score_ == pytest.approx(np.mean(precisions))
 
     alone = clone(method).set_params(**best).fit(scaler.transform(X), Y)

@@ -190,7 +190,7 @@ def test_suites_that_people_wrote(shared, tmp_path, fault, expected):
     if expected:
         assert [value.value for value in record.metrics.values()] == pytest.approx(expected, abs=6e-4)
     if fault == "toml-none":
-        assert [trial.params["max_depth"] for trial in record.trials] == [2, None]
+        assert [trial.params["max_depth"] for trial in record.trials] == [None, 2]
 
 
 def test_a_metric_function_must_say_what_its_names_do_not():

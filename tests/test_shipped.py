@@ -11,11 +11,11 @@ import mlbench
 from mlbench.core.registry import Setting, installed
 from mlbench.execution.reuse import computer_for
 from mlbench.experiment.cell import Job
+from mlbench.report.sources import shipped_note
 from mlbench.store.identity import EXPERIMENT_VERSION
 from mlbench.store.published import Published, published_path
 from mlbench.suite.plan import Changes, make_plan
 from mlbench.suite.source import read_suite, suite_file
-from tests.runner.support import cli
 from tests.support import ROOT
 
 TRACKS = {
@@ -69,8 +69,7 @@ def test_only_the_listed_suites_await_renewal_and_their_leaderboards_say_so():
     older = {suite for suite in FILES if shipped(suite).manifest.experiment_version < EXPERIMENT_VERSION}
     assert older == OUTDATED and "arena-candidates" in CURRENT
     for suite in FILES:
-        status, output = cli("rank", "--track", suite)
-        assert status == 0 and ("are outdated" in " ".join(output.split())) == (suite in OUTDATED)
+        assert ("are outdated" in shipped_note(mlbench.rank(track=suite))[0]) == (suite in OUTDATED)
 
 
 def test_what_ships_is_small_and_has_no_data_or_paths():

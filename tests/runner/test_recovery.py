@@ -58,7 +58,7 @@ def test_beliefs_count_before_scores_and_non_candidates_are_ruled_out(tmp_path):
     methods = [Reader(), Reader(-1), piped, Transducer()]
     results = run(tmp_path, methods, [CANDIDATES, {"name": "unlabeled", "rate": 0.3}], transductive=True)
     # The two true labels tie behind the two false candidates, and ahead of the two non-candidates.
-    assert results.frame["recovery"].tolist() == [1, 0.5, 0.5, 1]
+    assert results.frame["recovery"].tolist() == pytest.approx([1, 5 / 12, 5 / 12, 1])  # (1/3 + 2/4) / 2
     assert "for lack of recovered_scores_: m0 and m3." in " ".join(results.table().notes)
 
 

@@ -20,7 +20,9 @@ def test_a_run_writes_its_results_and_they_follow_from_the_stored_scores(tmp_pat
     for cell, value in zip(results.manifest.cells, table["average_precision"], strict=True):
         scores, _, truth = results.arrays(cell).values()
         rows = truth.any(axis=1) & ~truth.all(axis=1)
-        assert value == pytest.approx(label_ranking_average_precision_score(truth[rows], scores[rows]))
+        assert value == pytest.approx(mlbench.create_metric("average_precision")(truth, scores))
+        if cell.method == "Mine":  # scikit-learn counts the prior's ties in another way
+            assert value == pytest.approx(label_ranking_average_precision_score(truth[rows], scores[rows]))
 
 
 def test_results_depend_neither_on_the_workers_nor_on_the_order_of_the_suite(tmp_path, monkeypatch):
@@ -117,7 +119,7 @@ def test_a_class_of_an_unguarded_script_runs_is_cached_and_never_goes_stale(tmp_
 def test_a_dry_run_counts_cells_and_fits_and_writes_nothing(tmp_path):
     suite = write_suite(tmp_path, '"cs2pml", "prior"')
     status, output = cli("run", suite, "--dry-run", "--tuning", "observed", "--budget", 5, cwd=tmp_path)
-    assert status == 0 and "4 cells: 0 stored, 4 to compute (about 26 fits)" in output
+    assert status == 0 and "4 cells: 0 stored, 4 to compute (about 22 fits)" in output
     assert sorted(path.name for path in tmp_path.iterdir()) == ["mine.py", "suite.toml"]
 
 

@@ -56,7 +56,7 @@ def test_only_twins_that_differ_by_rounding_are_tied(scale, kind):
     np.testing.assert_array_equal(scores, before)
 
 
-@pytest.mark.parametrize(("nudge", "wrong"), [(0, 0.5), (1e-15, 0.5), (1e-6, 0.5), (0.1, 0)])
+@pytest.mark.parametrize(("nudge", "wrong"), [(0, 0.25), (1e-15, 0.25), (1e-6, 0.25), (0.1, 0)])
 def test_the_test_rows_and_the_training_rows_are_graded_as_ties(tmp_path, nudge, wrong):
     frame = mlbench.run(SUITE, tmp_path, methods=[Nudged(nudge)], debug=True).frame
     assert frame[["one_error", "recovery"]].mean().tolist() == pytest.approx([wrong, wrong])
@@ -82,4 +82,4 @@ def test_cells_graded_without_the_twins_are_computed_again_and_exports_keep_thei
         patch.setattr(preparation, "twins_of", lambda Y: [])
         patch.setattr(importlib.import_module("mlbench.api.run"), "drawing_code", lambda: "another release")
         names, error = run()
-    assert error == 0 and run() == (names, pytest.approx(0.5))
+    assert error == 0 and run() == (names, pytest.approx(0.25))
