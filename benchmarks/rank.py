@@ -35,5 +35,5 @@ def row(track):
 
 
 def jobs():
-    for track in ("candidates", "hard-candidates", "missing-labels", "clean"):
+    for track in ("candidates", "clean"):
         yield track, partial(row, track)
