@@ -14,6 +14,8 @@ from sklearn.utils import Tags, get_tags
 from mlbench.core.adapter import Abilities
 from mlbench.core.method import Method, copy_settings
 
+SCORERS = ["decision_function", "predict_proba", "predict"]  # what may give scores, the best first
+
 
 def last_step(estimator: Any) -> Any:
     return last_step(estimator[-1]) if isinstance(estimator, Pipeline) else estimator

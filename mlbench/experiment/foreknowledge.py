@@ -9,11 +9,10 @@ import numpy as np
 from mlbench.core.adapter import adapt_features
 from mlbench.core.arrays import dense
 from mlbench.core.errors import InputError
-from mlbench.core.estimators import abilities_of, configured
+from mlbench.core.estimators import SCORERS, abilities_of, configured
 from mlbench.experiment.preparation import PreparedSplit
 from mlbench.metrics.ranking import MacroAUC
 
-_SCORERS = ["decision_function", "predict_proba", "predict"]
 LEAD = 0.15  # in macro AUC, over chance; with few labels, random weights can reach more
 SPREAD = 0.45  # over three standard deviations of one label's AUC under random weights
 
@@ -33,7 +32,7 @@ def require_unfitted(estimator: Any, split: PreparedSplit) -> None:
     copy, X = configured(estimator, {}), adapt_features(abilities_of(estimator), split.X_test)[0]
     auc, labels = 0.5, split.test_truth.shape[1]
     with suppress(Exception):  # as most unfitted objects raise one
-        scorer = next(filter(None, (getattr(copy, name, None) for name in _SCORERS)))
+        scorer = next(filter(None, (getattr(copy, name, None) for name in SCORERS)))
         auc = MacroAUC()(split.test_truth, np.asarray(dense(scorer(X.copy())), dtype=float))
     if auc > 0.5 + max(LEAD, SPREAD / labels**0.5):
         raise InputError(

@@ -39,7 +39,7 @@ class Judge:
         self.estimator, self.split, self.seed, self.keep = estimator, split, seed, keep
         self.made = {(each.point, each.fold, each.rough): each for each in known}
         self.folds = [split.test_rows] if tuning.policy == "oracle" else validation_folds(split, tuning, seed)
-        self.errors: list[Exception] = []
+        self.first_error: Exception | None = None
         self._prepared: dict[int, tuple[Fitting, Array, float]] = {}
 
     def __call__(
@@ -52,7 +52,7 @@ class Judge:
             for point, fit in zip(due, fits, strict=False):
                 judgement = self.made[point, fold, rough] = Judgement(point=point, fold=fold, rough=rough)
                 if isinstance(fit, Exception):
-                    self.errors = self.errors or [fit]
+                    self.first_error = self.first_error or fit
                     judgement.error = first_line(fit)
                 else:
                     judgement.value, *judgement.blocks = self._grades(fit, labels, per_row)

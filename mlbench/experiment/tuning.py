@@ -58,8 +58,8 @@ class Search:
                 return self.space.setting(leader)
             self.in_full.add(leader)  # it must win again, as the model that would be delivered
             self.tried[leader] = []
-        if self.judge.errors:
-            raise self.judge.errors[0]
+        if self.judge.first_error:
+            raise self.judge.first_error
         raise TuningFailed("the tuning metric is undefined on the validation labels; choose another")
 
     def _race(self, leader: Point | None, others: list[Point]) -> Point | None:

@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple
 from mlbench.core.adapter import Abilities
 from mlbench.core.errors import InputError, unknown
 from mlbench.core.estimators import (
+    SCORERS,
     abilities_of,
     at_defaults,
     by_parameter,
@@ -256,10 +257,9 @@ def plan_methods(
             item = item.model_copy(update={"target": target or None})
             item = _in_python(item)
             estimator = _estimator(item, place, reader)
-            scorers = ["decision_function", "predict_proba", "predict"]
-            if not hasattr(estimator, "fit") or not any(hasattr(estimator, name) for name in scorers):
+            if not hasattr(estimator, "fit") or not any(hasattr(estimator, name) for name in SCORERS):
                 raise InputError(
-                    f"{type(estimator).__name__} needs fit(X, Y) and one of {', '.join(scorers)}"
+                    f"{type(estimator).__name__} needs fit(X, Y) and one of {', '.join(SCORERS)}"
                 )
             known = len(reader.mistakes.lines)
             with reader.mistakes.at(place):

@@ -24,7 +24,7 @@ def test_a_rough_fit_scores_about_as_well_as_an_exact_one(name):
     assert abs(rough - exact) < 0.015
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", [*NAMES, "cs2pml", "cs2pml-n", "cs2pml-d", "llsf"])
 def test_a_rough_fit_does_not_depend_on_the_candidates_before_it(name):
     method = create_method(name)
     grid = [method.rough | {key: values[i] for key, values in method.search_space.items()} for i in (0, -1)]
