@@ -53,13 +53,16 @@ def raw_columns(tables: list[RawTable], options: Options) -> tuple[list[int], li
 
 def spelling_labels(table: RawTable, Y: Matrix, options: Options) -> list[int]:
     """The columns, of those not asked for, in which many words each occur in just the rows of one label."""
-    sample = dense(Y[:_ROWS])
-    known = np.flatnonzero(labelled_rows(sample))
-    labels = {rows for column in sample[known].T if len(rows := tuple(np.flatnonzero(column == 1))) > 1}
-    if isinstance(options.features, list) or len(known) < ENOUGH_ROWS:
+    worded = {j for j, levels in table.levels.items() if len(levels) > 2}
+    worded -= set(table.find(options.text, range(table.width)))
+    if not worded or isinstance(options.features, list):
         return []
-    worded, found = {j for j, levels in table.levels.items() if len(levels) > 2}, []
-    for j in sorted(worded - set(table.find(options.text, range(table.width)))):
+    sample = dense(Y[:_ROWS])
+    if len(known := np.flatnonzero(labelled_rows(sample))) < ENOUGH_ROWS:
+        return []
+    labels = {rows for column in sample[known].T if len(rows := tuple(np.flatnonzero(column == 1))) > 1}
+    found = []
+    for j in sorted(worded):
         rows_of, texts = defaultdict(list), table.texts(j)
         for row, index in enumerate(known):
             for word in set(re.findall(r"\w+", texts[index][:_START].lower())):
